@@ -1,10 +1,11 @@
 //! A [`Planner`]: one scenario, prepared once and then asked about any batch and length.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use vramplan_model::{Bytes, Model, catalogue};
 
-use crate::engines::{Engine, Prepared, Setup};
+use crate::engines::{Engine, Prepared, Rules, Setup};
 use crate::memory::{MemoryInputs, Usage};
 use crate::scenario::keys::{self, MAX_BATCH};
 use crate::scenario::{Key, MAX_SEQ, Scenario, Value};
@@ -35,7 +36,11 @@ pub fn find_model(scenario: &Scenario) -> Result<Model, Error> {
         return Model::unpack(packed)
             .map_err(|error| Error::new(keys::CONFIG.name, error.to_string().replace("`config` ", "it ")));
     }
-    let id = scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default);
+    catalogue_model(scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default))
+}
+
+/// The catalogue's model with this Hub id, or an error that names the nearest.
+pub fn catalogue_model(id: &str) -> Result<Model, Error> {
     catalogue::get(id).ok_or_else(|| {
         let nearest = nearest(id, &mut catalogue::ids());
         Error::new("model", format!("{} is not in the catalogue; the nearest is {nearest}", quoted(id)))
@@ -58,7 +63,11 @@ pub struct Planner {
     pub(crate) effective: Scenario,
     pub(crate) tokens_per_image: Option<u64>,
     workload: Workload,
+    prepare: Prepare,
 }
+
+/// An engine's `prepare`, or a profile's.
+type Prepare = Rc<dyn Fn(&Setup) -> Result<Prepared, Error>>;
 
 /// The result at one batch and length, without its words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,14 +83,23 @@ pub struct Point {
 impl Planner {
     /// Prepares a scenario for its engine.
     pub fn new(scenario: &Scenario, model: Arc<Model>) -> Result<Self, Error> {
-        Self::with(scenario, model, &scenario.engine().prepare)
+        Self::with_rules(scenario, model, scenario.engine().rules())
     }
 
-    pub(crate) fn with(
-        given: &Scenario,
-        model: Arc<Model>,
-        prepare: &dyn Fn(&Setup) -> Result<Prepared, Error>,
-    ) -> Result<Self, Error> {
+    /// [`new`](Self::new), given the rules of the scenario's engine. It links no other engine's code.
+    pub fn with_rules(scenario: &Scenario, model: Arc<Model>, rules: &'static Rules) -> Result<Self, Error> {
+        if scenario.engine().id != rules.engine.id {
+            return Err(Error::new(keys::ENGINE.name, "these are another engine's rules"));
+        }
+        Self::with(scenario, model, Rc::new(rules.prepare))
+    }
+
+    /// Another scenario or model, under the same engine or profile.
+    pub(crate) fn alike(&self, scenario: &Scenario, model: Arc<Model>) -> Result<Self, Error> {
+        Self::with(scenario, model, self.prepare.clone())
+    }
+
+    pub(crate) fn with(given: &Scenario, model: Arc<Model>, prepare: Prepare) -> Result<Self, Error> {
         let mut setup = Setup::new(given, model)?;
         let mut ignored = Vec::new();
         for (key, value) in given.values() {
@@ -110,7 +128,7 @@ impl Planner {
             return Err(Error::new("images", "their tokens are past the limit of 2^27"));
         }
         let workload = Workload::new(&effective, image_tokens);
-        let planner = Self { setup, prepared, given: given.clone(), effective, tokens_per_image, workload };
+        let planner = Self { setup, prepared, given: given.clone(), effective, tokens_per_image, workload, prepare };
         match planner.longest_seq() {
             longest if planner.load().seq > longest => {
                 Err(Error::new("seq", format!("this model's position table ends at {} tokens", grouped(longest))))

@@ -38,8 +38,23 @@ pub struct Engine {
     pub applies: fn(&Setup, &Key) -> bool,
     /// Why a choice of a key cannot be had here, and what would work. Such a choice is disabled, and refused.
     pub unavailable: fn(&Setup, &Key, &str) -> Option<&'static str>,
+}
+
+/// How an engine plans. It is apart from [`Engine`] so that a page can list every engine and load the code of one.
+#[derive(Debug)]
+pub struct Rules {
+    /// The engine.
+    pub engine: &'static Engine,
     /// Does all the work that does not depend on batch and length.
     pub prepare: fn(&Setup) -> Result<Prepared, Error>,
+}
+
+impl Engine {
+    /// Its rules. A caller of this links every engine's.
+    pub fn rules(&self) -> &'static Rules {
+        let all = [&generic::RULES, &vllm::RULES, &sglang::RULES, &llama_cpp::RULES, &transformers::RULES];
+        all.into_iter().find(|rules| rules.engine.id == self.id).unwrap_or(all[0])
+    }
 }
 
 /// Keys with the values that an engine settled on.

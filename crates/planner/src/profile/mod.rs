@@ -4,6 +4,7 @@ mod copies;
 mod expression;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -86,7 +87,8 @@ impl Profile {
                 scenario.set(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned))?;
             }
         }
-        Planner::with(&scenario, model, &|setup| generic::prepare_with(setup, self.lists(setup)?))
+        let profile = self.clone();
+        Planner::with(&scenario, model, Rc::new(move |setup| generic::prepare_with(setup, profile.lists(setup)?)))
     }
 
     fn lists(&self, setup: &Setup) -> Result<Lists, Error> {

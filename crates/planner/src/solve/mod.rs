@@ -26,8 +26,8 @@ struct Trial {
 }
 
 impl Trial {
-    fn of(scenario: &Scenario, model: &Arc<Model>) -> Option<Self> {
-        let mut planner = Planner::new(scenario, model.clone()).ok()?;
+    fn of(planner: &Planner, scenario: &Scenario, model: &Arc<Model>) -> Option<Self> {
+        let mut planner = planner.alike(scenario, model.clone()).ok()?;
         let load = planner.load();
         Some(Self { point: planner.at(load.batch, load.seq), planner })
     }
@@ -40,7 +40,7 @@ impl Trial {
             scenario.set(name, &count.to_string()).ok()?;
         }
         changes.iter().try_for_each(|(name, text)| scenario.set(name, text)).ok()?;
-        Self::of(&scenario, &planner.setup().model)
+        Self::of(planner, &scenario, &planner.setup().model)
     }
 
     fn fits(&self) -> bool {

@@ -213,7 +213,7 @@ pub fn models_that_fit(planner: &Planner) -> Vec<ModelFit> {
         let may_fit = |format: &&str| offloads || Bytes(in_layers / 8 * least_bits(format, model)) <= capacity;
         formats.filter(may_fit).find_map(|weights| {
             scenario.set("weights", if weights == "checkpoint" { "" } else { weights }).ok()?;
-            let Trial { point, .. } = Trial::of(&scenario, model).filter(Trial::fits)?;
+            let Trial { point, .. } = Trial::of(planner, &scenario, model).filter(Trial::fits)?;
             let (verdict, headroom) = (point.outcome.verdict(), point.usage.limit - point.usage.total);
             Some(ModelFit { model: id, parameters, weights, verdict, headroom, scenario: scenario.clone() })
         })

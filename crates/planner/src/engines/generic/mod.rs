@@ -17,7 +17,7 @@ pub(crate) use lists::{CacheUnit, Lists, ServedRule};
 pub(crate) use prepare::prepare_with;
 pub(crate) use settings::DEFAULT_CHUNK;
 
-use super::{Engine, Setup};
+use super::{Engine, Rules, Setup};
 use crate::scenario::{self, Key, keys as shared};
 
 pub(super) static ENGINE: Engine = Engine {
@@ -28,8 +28,10 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: shared::ALL,
     applies,
     unavailable,
-    prepare: |setup| prepare_with(setup, Lists::default()),
 };
+
+/// How the generic engine plans.
+pub static RULES: Rules = Rules { engine: &ENGINE, prepare: |setup| prepare_with(setup, Lists::default()) };
 
 fn applies(setup: &Setup, key: &Key) -> bool {
     let recurrent = setup.model.layers.kinds.iter().any(|layer| layer.recurrent.is_some());

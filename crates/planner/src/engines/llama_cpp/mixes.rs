@@ -6,7 +6,7 @@ use serde::Serialize;
 use vramplan_model::{Bytes, Model};
 
 use super::settings::Version;
-use super::{ENGINE, file};
+use super::{ENGINE, RULES, file};
 use crate::scenario::{Value, keys as shared};
 use crate::{Error, Planner, Scenario, Verdict, for_engine};
 
@@ -30,7 +30,7 @@ pub fn mixes(scenario: &Scenario, model: &Arc<Model>) -> Result<Vec<MixRow>, Err
     let mut scenario = for_engine(scenario, model.clone(), &ENGINE);
     let row = |weights| {
         scenario.put(&shared::WEIGHTS, Value::Choice(weights));
-        let mut planner = Planner::new(&scenario, model.clone())?;
+        let mut planner = Planner::with_rules(&scenario, model.clone(), &RULES)?;
         let load = planner.load();
         let drafts = planner.effective().count(&shared::DRAFT_TOKENS) > Some(0);
         let file = file::convert(model, file::mix(model, Some(weights)), Version::V090, drafts)?;

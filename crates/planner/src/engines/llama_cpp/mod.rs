@@ -21,7 +21,7 @@ pub use mixes::{MixRow, mixes};
 use self::placement::Placement;
 use self::server::{Server, Share, Start};
 use self::settings::Version;
-use super::{Description, Engine, Policy, Setup};
+use super::{Description, Engine, Policy, Rules, Setup};
 use crate::memory::MemoryInputs;
 use crate::scenario::{Key, keys as shared};
 use crate::{Load, Outcome};
@@ -49,8 +49,10 @@ pub(super) static ENGINE: Engine = Engine {
     ],
     applies,
     unavailable,
-    prepare: prepare::prepare,
 };
+
+/// How llama.cpp plans.
+pub static RULES: Rules = Rules { engine: &ENGINE, prepare: prepare::prepare };
 
 fn applies(setup: &Setup, key: &Key) -> bool {
     let Setup { model, scenario, .. } = setup;

@@ -12,8 +12,9 @@ use super::settings::{Settings, Version};
 use super::{LlamaCpp, Sizing, file, keys};
 use crate::device::Device;
 use crate::engines::{Prepared, Setup};
+use crate::planner::catalogue_model;
 use crate::scenario::{Key, MAX_SEQ, Value, keys as shared};
-use crate::{Error, Load, Scenario, find_model};
+use crate::{Error, Load, Scenario};
 
 const DEFAULT_SEQ: u64 = 4096;
 const DEFAULT_DRAFT_TOKENS: u64 = 3;
@@ -156,7 +157,7 @@ fn draft_file(name: &str, version: Version) -> Result<Model, Error> {
     let (id, mix) = name.split_once(':').unwrap_or((name, "q8_0"));
     let mix =
         Mix::named(mix.trim()).ok_or_else(|| Error::new("", "what follows the colon must be a mix such as q4_k_m"))?;
-    file::convert(&find_model(&Scenario::default().with(shared::MODEL.name, id)?)?, Some(mix), version, false)
+    file::convert(&catalogue_model(id.trim())?, Some(mix), version, false)
 }
 
 /// How many trained contexts `--fit` starts from.

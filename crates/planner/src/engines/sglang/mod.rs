@@ -21,7 +21,7 @@ use self::pools::Sizing;
 pub(crate) use self::settings::REWORKED_GRAPHS;
 use self::settings::{Settings, is_latent, is_sparse_latent, mixes_windows, recurrent_kind};
 use super::serving::{UNSTATED_LENGTH, is_compressed};
-use super::{Engine, Prepared, Setup, release, serving};
+use super::{Engine, Prepared, Rules, Setup, release, serving};
 use crate::Error;
 use crate::device::Vendor;
 use crate::forward::Forward;
@@ -41,8 +41,11 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: serving::SHARED_KEYS,
     applies,
     unavailable,
-    prepare: |setup| serving::prepare(setup, &keys::JSON_MODEL_OVERRIDE_ARGS, prepare),
 };
+
+/// How SGLang plans.
+pub static RULES: Rules =
+    Rules { engine: &ENGINE, prepare: |setup| serving::prepare(setup, &keys::JSON_MODEL_OVERRIDE_ARGS, prepare) };
 
 fn applies(setup: &Setup, key: &Key) -> bool {
     let model = &setup.model;

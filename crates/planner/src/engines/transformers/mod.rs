@@ -20,7 +20,7 @@ use self::habits::Habits;
 use self::pass::Pass;
 use self::policy::Transformers;
 use self::spread::{Spread, spread};
-use super::{Engine, Prepared, Setup};
+use super::{Engine, Prepared, Rules, Setup};
 use crate::Error;
 use crate::forward::widest_window;
 use crate::scenario::{Key, Value, keys as shared};
@@ -42,8 +42,10 @@ pub(super) static ENGINE: Engine = Engine {
         _ => true,
     },
     unavailable,
-    prepare,
 };
+
+/// How Transformers plans.
+pub static RULES: Rules = Rules { engine: &ENGINE, prepare };
 
 fn unavailable(setup: &Setup, key: &Key, choice: &str) -> Option<&'static str> {
     let is_full = |layer: &LayerKind| {

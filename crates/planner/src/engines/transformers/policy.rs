@@ -3,8 +3,8 @@
 use vramplan_model::Bytes;
 
 use super::cache::Cache;
-use super::keys;
 use super::pass::Pass;
+use super::{RULES, keys};
 use crate::engines::{Description, Policy, Setup};
 use crate::memory::{Basis, Charge, MemoryInputs, TermId};
 use crate::planner::last_that_fits;
@@ -69,7 +69,7 @@ fn working_max_memory(setup: &Setup, load: &Load) -> u64 {
     last_that_fits(most.div_ceil(2), most, &mut |gib| {
         let mut scenario = setup.scenario.clone();
         scenario.put(&keys::MAX_MEMORY, Value::Size(Bytes::gib(gib)));
-        let planner = Planner::new(&scenario, setup.model.clone());
+        let planner = Planner::with_rules(&scenario, setup.model.clone(), &RULES);
         planner.is_ok_and(|mut planner| planner.at(load.batch, load.seq).outcome == Outcome::Fits)
     })
 }

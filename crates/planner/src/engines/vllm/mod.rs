@@ -18,7 +18,7 @@ mod weights;
 mod wording;
 
 pub(crate) use self::drafter::is_modelled as models_drafter;
-use super::{Engine, Setup, serving};
+use super::{Engine, Rules, Setup, serving};
 use crate::scenario::Key;
 
 pub(super) static ENGINE: Engine = Engine {
@@ -29,8 +29,11 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: serving::SHARED_KEYS,
     applies,
     unavailable: checks::unavailable,
-    prepare: |setup| serving::prepare(setup, &keys::HF_OVERRIDES, prepare::prepare),
 };
+
+/// How vLLM plans.
+pub static RULES: Rules =
+    Rules { engine: &ENGINE, prepare: |setup| serving::prepare(setup, &keys::HF_OVERRIDES, prepare::prepare) };
 
 fn applies(setup: &Setup, key: &Key) -> bool {
     let model = &setup.model;
