@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Findings, Json, Keys, depth, keys, read};
+use super::{Findings, Json, Keys, Section, depth, describe, keys, reduced};
 use crate::{Error, MAX_LAYERS, Model, quantisation};
 
 /// A number in a model's config.
@@ -42,8 +42,7 @@ impl Model {
         if !editable.dimensions.iter().any(|dimension| dimension.key == key) {
             return Err(Error::Missing(key.into()));
         }
-        let mut json = Json::parse(self.config.as_bytes())?;
-        json.set("measured", Json::Null);
+        let mut json = self.unmeasured_config();
         let (text, key) = match key.split_once('.') {
             Some((path, key)) => (json.get_mut(path).ok_or_else(|| Error::Missing(path.into()))?, key),
             None => (&mut json, key),
@@ -57,11 +56,17 @@ impl Model {
         Self::from_json(json)
     }
 
+    fn unmeasured_config(&self) -> Json {
+        let mut json = reduced::read(&self.config);
+        json.set("measured", Json::Null);
+        json
+    }
+
     fn editable(&self) -> Editable {
         let findings = Findings { editable: Some(RefCell::default()), ..Findings::default() };
-        let Ok(json) = Json::parse(self.config.as_bytes()) else { return Editable::default() };
+        let json = reduced::read(&self.config);
         let section = json.get("text_config").map(|_| "text_config");
-        let _ = read(json, &findings);
+        let _ = describe(&Section::new(&json, &findings));
         let mut editable = findings.editable.unwrap_or_default().into_inner();
         editable.dimensions.retain(|dimension| dimension.key.split_once('.').map(|(path, _)| path) == section);
         editable
@@ -74,8 +79,7 @@ impl Model {
         if !matches!(overrides, Json::Object(_)) {
             return Err(Error::NotAConfig("JSON that is not an object"));
         }
-        let mut json = Json::parse(self.config.as_bytes())?;
-        json.set("measured", Json::Null);
+        let mut json = self.unmeasured_config();
         let derived = self.measured.then(|| Self::from_json(json.clone())).transpose()?;
         merge(&mut json, &overrides);
         let mut model = Self::from_json(json)?;

@@ -5,6 +5,8 @@ mod edit;
 mod json;
 pub mod keys;
 mod pack;
+mod parse;
+mod reduced;
 mod refusal;
 mod section;
 
@@ -42,32 +44,41 @@ impl Model {
     }
 
     /// Reads a config that has been parsed.
-    pub(crate) fn from_json(json: Json) -> Result<Self, Error> {
-        read(json, &Findings::default())
+    pub(crate) fn from_json(mut json: Json) -> Result<Self, Error> {
+        quantisation::condense(&mut json)?;
+        let findings = Findings::default();
+        let outer = Section::new(&json, &findings);
+        let model = match outer.text("gguf") {
+            "" => derive(&outer),
+            summary => checkpoint::gguf_model(summary),
+        };
+        let measured = outer.text("measured");
+        // What follows a fault is worked out from stand-ins, so the fault comes first.
+        let mut model = findings.error.take().map_or(model, Err)?;
+        if !measured.is_empty() {
+            checkpoint::apply_measured(&mut model, measured)?;
+        }
+        model.config = reduced::write(&json);
+        Ok(model)
+    }
+
+    /// Reads a config of the catalogue, which is reduced already and holds nothing from a checkpoint's headers.
+    pub(crate) fn from_reduced(config: &str) -> Option<Self> {
+        let mut model = derive(&Section::new(&reduced::read(config), &Findings::default())).ok()?;
+        model.config = config.into();
+        Some(model)
     }
 }
 
-fn read(mut json: Json, findings: &Findings) -> Result<Model, Error> {
-    quantisation::condense(&mut json)?;
-    let outer = Section::new(&json, findings);
-    let model = match outer.text("gguf") {
-        "" => describe(&outer, findings)
-            .and_then(Model::with_derived_weights)
-            .map(|model| quantisation::apply(&outer, model)),
-        summary => checkpoint::gguf_model(summary),
-    };
-    let measured = outer.text("measured");
-    // What follows a fault is worked out from stand-ins, so the fault comes first.
-    let mut model = findings.error.take().map_or(model, Err)?;
-    if !measured.is_empty() {
-        checkpoint::apply_measured(&mut model, measured)?;
-    }
-    model.config = json.reduced();
+/// The model whose config is `outer`, with the tensors and formats that follow from it.
+fn derive(outer: &Section) -> Result<Model, Error> {
+    let mut model = describe(outer)?.with_derived_weights()?;
+    quantisation::apply(outer, &mut model);
     Ok(model)
 }
 
 /// The parts of the model whose config is `outer`.
-fn describe(outer: &Section, findings: &Findings) -> Result<Model, Error> {
+fn describe(outer: &Section) -> Result<Model, Error> {
     let model_type = outer.text("model_type");
     if model_type.is_empty() {
         return Err(refusal::without_model_type(outer.json));
@@ -105,7 +116,7 @@ fn describe(outer: &Section, findings: &Findings) -> Result<Model, Error> {
 
     if known.is_none() {
         // A key that is missing matters less than those that are not understood.
-        refusal::check_accounted_for(text.json, text_type).inspect_err(|_| drop(findings.error.take()))?;
+        refusal::check_accounted_for(text.json, text_type).inspect_err(|_| outer.forget_fault())?;
         model.notes.push(format!("`{text_type}` is not a known model type. It is planned as a plain decoder."));
     }
     let has_towers = ["vision_config", "audio_config"].iter().any(|key| outer.json.get(key).is_some());

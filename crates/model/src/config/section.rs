@@ -6,7 +6,8 @@
 use std::cell::{Cell, RefCell};
 
 use super::edit::{Dimension, Editable, LayerNumbers};
-use super::json::{Json, Member, rounded};
+use super::reduced::{self, decimal, rounded};
+use super::{Json, Member};
 use crate::Error;
 use crate::model::MAX_DIMENSION;
 
@@ -39,7 +40,7 @@ pub struct Section<'a> {
     pub json: &'a Json,
     /// Its key in the outer object; empty for that one.
     path: &'a str,
-    defaults: Json,
+    defaults: Vec<Member>,
     /// Recent look-ups, by the address of their keys. Every layer asks for the same ones.
     remembered: Vec<Cell<(Keys, Places)>>,
     findings: &'a Findings,
@@ -48,7 +49,7 @@ pub struct Section<'a> {
 impl<'a> Section<'a> {
     /// The whole config.
     pub fn new(json: &'a Json, findings: &'a Findings) -> Self {
-        let mut section = Self { json, path: "", defaults: Json::Null, remembered: Vec::new(), findings };
+        let mut section = Self { json, path: "", defaults: Vec::new(), remembered: Vec::new(), findings };
         if json.members().len() > MAX_KEYS {
             section.fail(Error::Limit("a section of the config is over the limit of 1,024 keys"));
             section.json = &Json::Null;
@@ -75,11 +76,12 @@ impl<'a> Section<'a> {
 
     /// The same object, with defaults given as `key:value,key:value`. Later ones win.
     pub fn with_defaults(&self, defaults: &[&str]) -> Self {
-        let members = defaults.iter().filter(|text| !text.is_empty()).flat_map(|text| [*text, ","]);
-        let text: String = ["{"].into_iter().chain(members).chain(["}"]).collect();
-        let defaults = Json::parse(text.as_bytes()).inspect_err(|error| self.fail(error.clone()));
-        let remembered = vec![Cell::default(); REMEMBERED];
-        Self { defaults: defaults.unwrap_or_default(), remembered, ..self.nested(self.path, self.json) }
+        let mut section = self.nested(self.path, self.json);
+        section.remembered = vec![Cell::default(); REMEMBERED];
+        for text in defaults {
+            section.defaults.append(&mut reduced::read_members(text));
+        }
+        section
     }
 
     /// Whether the config has this object.
@@ -90,6 +92,11 @@ impl<'a> Section<'a> {
     /// Keeps `error`, unless an earlier one is known.
     pub fn fail(&self, error: Error) {
         self.findings.error.borrow_mut().get_or_insert(error);
+    }
+
+    /// Makes room for a fault that matters more than the first.
+    pub fn forget_fault(&self) {
+        self.findings.error.take();
     }
 
     /// Whether a fault has been found.
@@ -114,7 +121,7 @@ impl<'a> Section<'a> {
 
     /// The key as this config spells it, with its section.
     fn name(&self, keys: &str) -> String {
-        let stated = find(self.json, keys).and_then(|place| self.json.members().get(place));
+        let stated = find(self.json.members(), keys).and_then(|place| self.json.members().get(place));
         let key = stated.map_or_else(|| keys.split(' ').next().unwrap_or_default(), |member| &member.key);
         [self.path, if self.path.is_empty() { "" } else { "." }, key].concat()
     }
@@ -124,7 +131,7 @@ impl<'a> Section<'a> {
         if let Some((_, places)) = slot.map(Cell::get).filter(|&(known, _)| std::ptr::eq(known, keys)) {
             return places;
         }
-        let places = [find(self.json, keys), find(&self.defaults, keys)];
+        let places = [find(self.json.members(), keys), find(&self.defaults, keys)];
         slot.inspect(|slot| slot.set((keys, places)));
         places
     }
@@ -136,8 +143,7 @@ impl<'a> Section<'a> {
     /// The value at `keys`, or its default if it is absent. An explicit null is no value.
     pub fn value(&self, keys: Keys) -> Option<&Json> {
         let [stated, default] = self.places(keys);
-        let member =
-            stated.map_or_else(|| self.defaults.members().get(default?), |place| self.json.members().get(place))?;
+        let member = stated.map_or_else(|| self.defaults.get(default?), |place| self.json.members().get(place))?;
         // A null or false that overrides no default says nothing, and stays out of the reduced config.
         if default.is_some() || !matches!(member.value, Json::Null | Json::Bool(false)) {
             member.used.set(true);
@@ -229,7 +235,7 @@ impl<'a> Section<'a> {
     pub fn factor(&self, keys: Keys) -> Option<f64> {
         let factor = match self.value(keys)? {
             Json::Number(factor) => Some(*factor),
-            quoted => quoted.as_str().and_then(|text| text.trim().parse().ok()),
+            quoted => quoted.as_str().and_then(|text| decimal(text.trim())),
         };
         let factor = factor.filter(|factor| (1e-6..1e6).contains(factor));
         if factor.is_none() {
@@ -289,8 +295,8 @@ impl<'a> Section<'a> {
 }
 
 /// The place of the first of `keys` that has a value, or else of one that is null.
-fn find(json: &Json, keys: &str) -> Option<usize> {
-    let (members, mut found) = (json.members(), None);
+fn find(members: &[Member], keys: &str) -> Option<usize> {
+    let mut found = None;
     for key in keys.as_bytes().split(|&letter| letter == b' ').take_while(|_| !members.is_empty()) {
         found = members.iter().rposition(|member| member.key.as_bytes() == key).or(found);
         if found.is_some_and(|place| !matches!(members[place].value, Json::Null)) {

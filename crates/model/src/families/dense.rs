@@ -39,13 +39,13 @@ pub const FAMILIES: &[Family] = &[
     family("nemotron-nas", NO_MLP, "").layer(searched_block),
     family("stablelm", LAYER_NORM | SPLIT_WIDTH | NO_OUTPUT_BIAS, "partial_rotary_factor:0.25"),
     family("starcoder2", LAYER_NORM | UNGATED | TIED | SLIDING, STARCODER2).layer(biases_follow_attention),
-    family("gpt2", GPT | TIED | LEARNED_POSITIONS, "attention_bias:true,mlp_bias:true,dtype:'f32'"),
+    family("gpt2", GPT | TIED | LEARNED_POSITIONS, "attention_bias:true,mlp_bias:true,dtype:f32"),
     family("gpt_bigcode", GPT | TIED | LEARNED_POSITIONS, "bias:true,multi_query:true").layer(multi_query),
     family("gpt_neox", GPT, "attention_bias:true,mlp_bias:true,rotary_pct:0.25"),
     family("opt", GPT | TIED | LEARNED_POSITIONS, ALL_BIASES).model(opt),
     family("bloom", GPT | TIED | NO_GLOBAL_ROPE, ALL_BIASES),
     family("falcon", GPT | TIED, "multi_query:true,parallel_attn:true").layer(falcon).model(falcon_files),
-    family("ddl", QK_NORM | NO_MLP, "dtype:'f32',max_seq_len:128,d_value:4,conv_kernel:4").layer(ddl_layer).model(ddl),
+    family("ddl", QK_NORM | NO_MLP, "dtype:f32,max_seq_len:128,d_value:4,conv_kernel:4").layer(ddl_layer).model(ddl),
 ];
 
 const MLLAMA: &str = "num_key_value_heads:8,cross_attention_layers:[3,8,13,18,23,28,33,38]";

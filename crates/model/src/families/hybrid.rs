@@ -43,7 +43,7 @@ const JAMBA: &str = "num_key_value_heads:8,mamba_d_state:16,attn_layer_period:8,
 const FALCON_H1: &str = "num_key_value_heads:8,mamba_d_ssm:1024,mamba_n_heads:128,mamba_d_state:256,chunk_size:256";
 const GRANITE: &str = "shared_intermediate_size:1024,mamba_n_heads:128,mamba_d_state:256,chunk_size:256";
 const NEMOTRON: &str = "num_key_value_heads:8,head_dim:128,mamba_head_dim:64,ssm_state_size:128,n_groups:8,\
-    chunk_size:128,mtp_hybrid_override_pattern:'*E'";
+    chunk_size:128,mtp_hybrid_override_pattern:*E";
 const LFM2_MOE: &str = "num_key_value_heads:8,conv_L_cache:3,num_dense_layers:2";
 const LFM2: &str = "num_key_value_heads:8,\
     conv_L_cache:3,block_auto_adjust_ff_dim:true,block_ffn_dim_multiplier:1,block_multiple_of:256";

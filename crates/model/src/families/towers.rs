@@ -45,7 +45,7 @@ const GEMMA4: &str = "pooling_kernel_size:3,position_embedding_size:10240,defaul
 pub const WRAPPERS: &[Wrapper] = &[
     wrapper("llava llava_next", Clip, "", LLAMA_7B).forwarding_tie(),
     wrapper("gemma3", Siglip, "", GEMMA3),
-    wrapper("gemma3n", MobileNet, "hidden_size:2048,architecture:'mobilenetv5_300m_enc'", ""),
+    wrapper("gemma3n", MobileNet, "hidden_size:2048,architecture:mobilenetv5_300m_enc", ""),
     wrapper("gemma4", Gemma4, GEMMA4, ""),
     wrapper("gemma4_unified", Gemma4Unified, "pooling_kernel_size:3,mm_posemb_size:1120,num_soft_tokens:280", ""),
     wrapper("qwen2_vl", Qwen2, QWEN2, "num_key_value_heads:8").forwarding_tie(),

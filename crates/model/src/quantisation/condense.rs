@@ -39,11 +39,7 @@ fn rewrite(json: &mut Json) -> Result<(), Error> {
                     members.push(member);
                 }
             }
-            members.extend(groups.into_iter().map(|group| Member {
-                key: group.name(),
-                value: group.value,
-                used: false.into(),
-            }));
+            members.extend(groups.into_iter().map(|group| Member::new(group.name(), group.value)));
         }
         _ => {}
     }

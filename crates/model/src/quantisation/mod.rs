@@ -68,14 +68,14 @@ fn sections(config: &mut Json) -> Vec<&mut Json> {
 }
 
 /// Gives `model`'s tensors the formats that its config declares.
-pub fn apply(outer: &Section, mut model: Model) -> Model {
+pub fn apply(outer: &Section, model: &mut Model) {
     let config = section(outer);
     if !config.json.is_truthy() {
-        return model;
+        return;
     }
-    let scheme = schemes::read(outer, &config, &mut model);
+    let scheme = schemes::read(outer, &config, model);
     if config.failed() {
-        return model;
+        return;
     }
     if let Some(pattern) = &scheme.puzzling {
         model.notes.push(format!("`{pattern}` in the quantisation config names no known module, and is ignored."));
@@ -84,7 +84,6 @@ pub fn apply(outer: &Section, mut model: Model) -> Model {
     weights.layers = scheme.layers(&model.layers, &weights.layers, 0);
     weights.draft = scheme.layers(&model.draft, &weights.draft, model.layers.len() as u64);
     scheme.convert(&mut weights.outer, &Selector::outer_roles);
-    model
 }
 
 impl Scheme {

@@ -11,6 +11,7 @@ use crate::samples::{known, llama, read};
 fn every_catalogue_model_survives_a_short_link() {
     for id in catalogue::ids() {
         let model = Model::from_config(known(id).config.as_bytes()).unwrap();
+        assert_eq!(Model { notes: Vec::new(), ..known(id) }, Model { notes: Vec::new(), ..model.clone() }, "{id}");
         let packed = model.pack();
         assert!(packed.len() < 1500, "{id}");
         assert_eq!(Model::unpack(&packed), Ok(model), "{id}");
