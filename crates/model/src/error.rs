@@ -51,7 +51,7 @@ pub enum Error {
     #[error("{0}")]
     Checkpoint(String),
     /// A link's packed model cannot be unpacked.
-    #[error("`config` {0}")]
+    #[error("the packed model {0}")]
     Packed(&'static str),
     /// A [`KvCacheShape`](crate::KvCacheShape) breaks one of its rules.
     #[error("invalid KV cache shape: {0}")]

@@ -46,7 +46,7 @@ fn a_cut_or_altered_value_is_refused() {
     }
     let mut altered = packed.clone();
     altered.replace_range(60..61, if &packed[60..61] == "A" { "B" } else { "A" });
-    assert!(Model::unpack(&altered).unwrap_err().to_string().starts_with("`config` is damaged"));
+    assert!(Model::unpack(&altered).unwrap_err().to_string().starts_with("the packed model is damaged"));
     assert!(Model::unpack(&packed.replacen('1', "2", 1)).unwrap_err().to_string().contains("format"));
 }
 
@@ -59,5 +59,5 @@ fn unpacking_stops_at_its_limit() {
         Model::unpack(&format!("1.{}", URL_SAFE_NO_PAD.encode(deflated))).map_err(|error| error.to_string())
     };
     assert_eq!(unpack(1 << 20), Ok(read(&llama(json!({})))));
-    assert_eq!(unpack((1 << 20) + 1).unwrap_err(), "`config` unpacks to over 1 MiB");
+    assert_eq!(unpack((1 << 20) + 1).unwrap_err(), "the packed model unpacks to over 1 MiB");
 }
