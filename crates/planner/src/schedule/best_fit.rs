@@ -2,103 +2,129 @@
 
 use vramplan_model::Bytes;
 
-use super::{Allocator, Counts, Schedule};
+use super::{Allocator, Buffer, Counts, Schedule};
 
 const ALIGNMENT: u64 = 32;
 
 /// Places a step's buffers in the order that they were written, then frees those that the step was the last to read.
+///
+/// This is llama.cpp's inner loop. It keeps to slices and plain loops, which stay quick in a build for size.
 #[derive(Clone, Debug)]
 pub struct BestFit {
     /// What happens to which buffer, in order: `true` places it and `false` frees it.
-    events: Vec<(usize, bool)>,
-    /// Each buffer's start and end.
-    placed: Vec<(u64, u64)>,
-    /// Start and end of the free gaps below the top, by start.
-    gaps: Vec<(u64, u64)>,
+    events: Box<[(usize, bool)]>,
+    /// Where each buffer is.
+    placed: Box<[Span]>,
+    /// Room for the gaps below the top, which are in no order.
+    gaps: Box<[Span]>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Span {
+    start: u64,
+    end: u64,
 }
 
 impl BestFit {
     /// Orders the schedule's events once, so that sizing a run only replays them.
     pub fn new(schedule: &Schedule) -> Self {
-        let moments = |index: usize| {
-            let buffer = &schedule.buffers[index];
-            [(2 * buffer.first, true)]
-                .into_iter()
-                .chain((buffer.last < schedule.steps.len()).then(|| (2 * buffer.last + 1, false)))
-        };
-        let count = schedule.buffers.len();
-        // A counting sort by moment.
-        let mut starts = vec![0; 2 * schedule.steps.len() + 2];
-        (0..count).flat_map(moments).for_each(|(moment, _)| starts[moment + 1] += 1);
-        (1..starts.len()).for_each(|moment| starts[moment] += starts[moment - 1]);
-        let mut events = vec![(0, false); starts[starts.len() - 1]];
-        for index in 0..count {
-            for (moment, places) in moments(index) {
-                events[starts[moment]] = (index, places);
-                starts[moment] += 1;
-            }
+        let (buffers, steps) = (schedule.buffers.as_slice(), schedule.steps.len());
+        // A counting sort. Each step has two moments, and one more at the end takes the buffers that outlive the run.
+        let moments = |buffer: &Buffer| (2 * buffer.first, 2 * buffer.last.min(steps) + 1);
+        let starts = &mut *vec![0; 2 * steps + 3];
+        for buffer in buffers {
+            let (written, freed) = moments(buffer);
+            starts[written + 1] += 1;
+            starts[freed + 1] += 1;
         }
-        Self { events, placed: vec![(0, 0); count], gaps: Vec::with_capacity(count) }
+        let mut total = 0;
+        for start in starts.iter_mut() {
+            total += *start;
+            *start = total;
+        }
+        let mut events = vec![(0, false); total].into_boxed_slice();
+        for (index, buffer) in buffers.iter().enumerate() {
+            let (written, freed) = moments(buffer);
+            events[starts[written]] = (index, true);
+            events[starts[freed]] = (index, false);
+            starts[written] += 1;
+            starts[freed] += 1;
+        }
+        let spans = vec![Span::default(); buffers.len()].into_boxed_slice();
+        Self { events, placed: spans.clone(), gaps: spans }
     }
 }
 
 impl Allocator for BestFit {
     fn arena(&mut self, schedule: &Schedule, counts: &Counts) -> Bytes {
-        let Self { events, placed, gaps } = self;
-        let (mut top, mut arena) = (0, 0);
-        gaps.clear();
-        for &(index, places) in events.iter() {
+        let (buffers, mut arena) = (schedule.buffers.as_slice(), 0);
+        let mut heap = Heap { gaps: &mut self.gaps, count: 0, top: 0 };
+        for &(index, places) in &self.events {
             if !places {
-                free(gaps, &mut top, placed[index]);
+                heap.free(self.placed[index]);
                 continue;
             }
-            let size = schedule.buffers[index].size.at(counts).min(Bytes::LIMIT).0.next_multiple_of(ALIGNMENT);
-            let start = take_gap(gaps, size).unwrap_or_else(|| {
-                let start = top;
-                top += size;
-                start
-            });
-            placed[index] = (start, start + size);
-            arena = top.max(arena);
-            if arena > Bytes::LIMIT.0 {
-                break;
+            let Bytes(size) = buffers[index].size.at(counts);
+            if size > Bytes::LIMIT.0 || arena > Bytes::LIMIT.0 {
+                return Bytes(size) + Bytes(arena);
             }
+            self.placed[index] = heap.take((size + ALIGNMENT - 1) & !(ALIGNMENT - 1));
+            arena = heap.top.max(arena);
         }
         Bytes(arena)
     }
 }
 
-/// Takes the front of the smallest gap that holds `size`; of equals, the highest.
-fn take_gap(gaps: &mut Vec<(u64, u64)>, size: u64) -> Option<u64> {
-    let (mut best, mut least) = (None, u64::MAX);
-    for (at, (start, end)) in gaps.iter().enumerate() {
-        if (size..=least).contains(&(end - start)) {
-            (best, least) = (Some(at), end - start);
-        }
-    }
-    let at = best?;
-    let start = gaps[at].0;
-    gaps[at].0 += size;
-    if least == size {
-        gaps.remove(at);
-    }
-    Some(start)
+/// An arena in use: all below its top is taken, but for the first `count` gaps.
+struct Heap<'a> {
+    gaps: &'a mut [Span],
+    count: usize,
+    top: u64,
 }
 
-/// Returns a span, joining it to the gaps or the top beside it.
-fn free(gaps: &mut Vec<(u64, u64)>, top: &mut u64, (start, end): (u64, u64)) {
-    if start == end {
-        return;
+impl Heap<'_> {
+    /// Takes the front of the smallest gap that holds `size`, the highest of equals, or else raises the top.
+    fn take(&mut self, size: u64) -> Span {
+        let (mut best, mut start, mut least) = (None, self.top, u64::MAX);
+        for (at, gap) in self.gaps[..self.count].iter().enumerate() {
+            let room = gap.end - gap.start;
+            if room >= size && (room < least || (room == least && gap.start > start)) {
+                (best, start, least) = (Some(at), gap.start, room);
+            }
+        }
+        match best {
+            Some(at) if least == size => self.forget(at),
+            Some(at) => self.gaps[at].start += size,
+            None => self.top += size,
+        }
+        Span { start, end: start + size }
     }
-    let at = gaps.iter().take_while(|gap| gap.0 < start).count();
-    let joins_below = at > 0 && gaps[at - 1].1 == start;
-    let joins_above = gaps.get(at).is_some_and(|gap| gap.0 == end);
-    match (joins_below, joins_above) {
-        _ if end == *top => *top = gaps.pop_if(|_| joins_below).map_or(start, |gap| gap.0),
-        (true, true) => gaps[at - 1].1 = gaps.remove(at).1,
-        (true, false) => gaps[at - 1].1 = end,
-        (false, true) => gaps[at].0 = start,
-        (false, false) => gaps.insert(at, (start, end)),
+
+    /// Returns a span, joining it to the gaps or the top beside it.
+    fn free(&mut self, mut span: Span) {
+        if span.start == span.end {
+            return;
+        }
+        let mut at = self.count;
+        while at > 0 {
+            at -= 1;
+            let gap = self.gaps[at];
+            if gap.end == span.start || gap.start == span.end {
+                span = Span { start: gap.start.min(span.start), end: gap.end.max(span.end) };
+                self.forget(at);
+            }
+        }
+        if span.end == self.top {
+            self.top = span.start;
+        } else {
+            self.gaps[self.count] = span;
+            self.count += 1;
+        }
+    }
+
+    fn forget(&mut self, at: usize) {
+        self.count -= 1;
+        self.gaps[at] = self.gaps[self.count];
     }
 }
 

@@ -2,25 +2,29 @@
 
 use vramplan_model::Bytes;
 
-use super::{Allocator, COUNTS, Counts, Per, Schedule, Size};
+use super::{Allocator, COUNTS, Counts, Schedule};
 
 /// Takes the largest sum of live buffers over all steps.
 #[derive(Clone, Debug)]
 pub struct LiveSum {
     /// For each step that could be the peak, its live bytes per count.
-    peaks: Vec<Vec<Size>>,
+    peaks: Vec<[Bytes; COUNTS]>,
+    /// How many of the counts are in use.
+    counts: usize,
 }
 
 impl LiveSum {
     /// Finds the steps that could be the peak, so that sizing a run looks at those alone.
     pub fn new(schedule: &Schedule) -> Self {
-        let mut steps = vec![[Bytes::ZERO; COUNTS]; schedule.steps.len()];
+        let (mut steps, mut counts) = (vec![[Bytes::ZERO; COUNTS]; schedule.steps.len()], 0);
         for buffer in &schedule.buffers {
-            for step in steps.iter_mut().take(buffer.last.saturating_add(1)).skip(buffer.first) {
-                step[usize::from(buffer.size.per.0)] += buffer.size.bytes;
+            let per = usize::from(buffer.size.per.0);
+            counts = counts.max(per + 1);
+            for step in buffer.life(&mut steps) {
+                step[per] += buffer.size.bytes;
             }
         }
-        let covers = |a: &[Bytes; COUNTS], b: &[Bytes; COUNTS]| a.iter().zip(b).all(|(a, b)| a >= b);
+        let covers = |a: &[Bytes; COUNTS], b: &[Bytes; COUNTS]| (0..counts).all(|per| a[per].0 >= b[per].0);
         let mut peaks = Vec::new();
         for step in &steps {
             if !peaks.iter().any(|peak| covers(peak, step)) {
@@ -28,15 +32,22 @@ impl LiveSum {
                 peaks.push(*step);
             }
         }
-        let sizes = |peak: [Bytes; COUNTS]| {
-            (0..).zip(peak).filter(|(_, bytes)| bytes.0 > 0).map(|(per, bytes)| Per(per).bytes(bytes.0)).collect()
-        };
-        Self { peaks: peaks.into_iter().map(sizes).collect() }
+        Self { peaks, counts }
     }
 }
 
 impl Allocator for LiveSum {
     fn arena(&mut self, _: &Schedule, counts: &Counts) -> Bytes {
-        self.peaks.iter().map(|peak| peak.iter().map(|size| size.at(counts)).sum()).max().unwrap_or_default()
+        let mut arena = Bytes::ZERO;
+        for peak in &self.peaks {
+            let mut live = Bytes::ZERO;
+            for (per, &bytes) in peak[..self.counts].iter().enumerate() {
+                if bytes.0 > 0 {
+                    live += bytes * counts.0[per];
+                }
+            }
+            arena = arena.max(live);
+        }
+        arena
     }
 }

@@ -63,6 +63,7 @@ impl Counts {
     }
 
     /// One count.
+    #[inline(always)]
     pub fn get(&self, per: Per) -> u64 {
         self.0[usize::from(per.0)]
     }
@@ -79,6 +80,7 @@ pub struct Size {
 
 impl Size {
     /// The size at these counts.
+    #[inline(always)]
     pub fn at(self, counts: &Counts) -> Bytes {
         self.bytes * counts.get(self.per)
     }
@@ -105,6 +107,12 @@ impl Buffer {
     /// Whether it is live during a step.
     pub fn is_live(&self, step: usize) -> bool {
         (self.first..=self.last).contains(&step)
+    }
+
+    /// Of one item for each step, those at which it is live.
+    fn life<'a, T>(&self, steps: &'a mut [T]) -> &'a mut [T] {
+        let end = self.last.saturating_add(1).min(steps.len());
+        steps.get_mut(self.first..end).unwrap_or_default()
     }
 }
 

@@ -9,13 +9,12 @@ use vramplan_model::Bytes;
 use super::{COUNTS, Counts, LiveSum, Schedule};
 
 /// Decides how large an arena a schedule needs. After its first call it must not allocate.
-pub trait Allocator: fmt::Debug {
+pub trait Allocator {
     /// The arena's size at these counts.
     fn arena(&mut self, schedule: &Schedule, counts: &Counts) -> Bytes;
 }
 
 /// One kind of forward pass, such as prefill or decode.
-#[derive(Debug)]
 pub struct Run {
     /// Its name in the ledger.
     pub label: &'static str,
@@ -23,6 +22,12 @@ pub struct Run {
     allocator: Box<dyn Allocator>,
     counts: Counts,
     arena: Bytes,
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").field("label", &self.label).field("arena", &self.arena).finish_non_exhaustive()
+    }
 }
 
 /// The most that is live during one stage of a run.
@@ -78,7 +83,9 @@ impl Run {
         let mut live = vec![Bytes::ZERO; self.schedule.steps.len()];
         for buffer in &self.schedule.buffers {
             let size = buffer.size.at(&self.counts);
-            live.iter_mut().take(buffer.last.saturating_add(1)).skip(buffer.first).for_each(|bytes| *bytes += size);
+            for bytes in buffer.life(&mut live) {
+                *bytes += size;
+            }
         }
         for (step, (&stage, bytes)) in self.schedule.steps.iter().zip(live).enumerate() {
             let this = StageBytes { stage, bytes, step };

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use vramplan_model::{Bytes, CacheEntry, CacheKind, Dtype, Group, LayerKind, Model, RecurrentKind, Role, Tensor};
 
 use super::cells::{Cells, Shape};
-use super::file::is_among;
+use super::file::Family;
 use super::graph::Graph;
 use super::placement::Placement;
 use super::settings::{Settings, Version};
@@ -25,13 +25,14 @@ pub(super) struct Context {
     pub model: Model,
     pub settings: Settings,
     pub shape: Shape,
+    pub family: Family,
     /// Whether it drafts for another.
     is_draft: bool,
 }
 
 impl Context {
     pub fn new(model: Model, settings: Settings, is_draft: bool) -> Self {
-        Self { shape: Shape::of(&model), model, settings, is_draft }
+        Self { shape: Shape::of(&model), family: Family::of(&model), model, settings, is_draft }
     }
 
     /// Its blocks, draft blocks included, and the output layer.
@@ -41,7 +42,7 @@ impl Context {
 
     /// Whether its own draft layers need a recurrent state for each token that they draft.
     pub fn rolls_back(&self) -> bool {
-        is_among(&self.model, ROLLS_BACK)
+        self.family.is_among(ROLLS_BACK)
     }
 
     /// Whether it has a mechanism whose operations the graph follows only roughly.
@@ -57,13 +58,17 @@ impl Context {
     /// Adds the tensors of its blocks that are on a device.
     pub fn hold_blocks(&self, placement: &Placement, device: usize, held: &mut Vec<Held>) {
         let layers = &self.model.weights.layers;
-        for (kind, tensors) in layers.kinds.iter().enumerate() {
-            // Tensors of one block are in at most three places: with it, with its experts, or with the tables.
-            let count = |role: Role| {
-                let blocks = layers.pattern.iter().enumerate();
-                blocks.filter(|&(block, &used)| used == kind && placement.home(block, role) == device).count() as u64
-            };
-            let [own, experts, tables] = [Role::Norm, Role::ExpertUp, Role::Lookup].map(count);
+        // Tensors of one block are in at most three places: with it, with its experts, or with the tables.
+        let mut counts = vec![[0; 3]; layers.kinds.len()];
+        for (block, &kind) in layers.pattern.iter().enumerate() {
+            let [own, experts, tables] = &mut counts[kind];
+            *own += u64::from(placement.slots[block] == device);
+            *experts += u64::from(placement.home(block, Role::ExpertUp) == device);
+            *tables += u64::from(placement.host == device);
+        }
+        for (tensors, &[own, experts, tables]) in
+            layers.kinds.iter().zip(&counts).filter(|(_, counts)| **counts != [0; 3])
+        {
             for tensor in tensors {
                 let layers = match tensor.role.group() {
                     Group::RoutedExperts => experts,
@@ -80,7 +85,7 @@ impl Context {
         let Self { model, settings, .. } = self;
         // Metal maps the file whole, so the host reads the tables from the GPU's pages.
         let mapped_whole = settings.vendor == Vendor::Apple && settings.mmap && placement.count(placement.host) == 0;
-        let reads_twice = settings.version == Version::B9222 && !settings.mmap && is_among(model, "gemma4");
+        let reads_twice = settings.version == Version::B9222 && !settings.mmap && self.family.starts_with("gemma4");
         for tensor in model.weights.outer.iter().filter(|tensor| tensor.group != Group::Towers) {
             let home = if mapped_whole { 0 } else { placement.outer_home(tensor) };
             self.hold(*tensor, (home == device).into(), held);
@@ -92,7 +97,9 @@ impl Context {
 
     fn hold(&self, tensor: Tensor, layers: u64, held: &mut Vec<Held>) {
         let group = if self.is_draft { Group::Draft } else { tensor.group };
-        held.extend((layers > 0).then(|| Held::new(Tensor { group, ..tensor }, layers)));
+        if layers > 0 {
+            held.push(Held::new(Tensor { group, ..tensor }, layers));
+        }
     }
 
     /// The blocks whose caches are on a device. They are always one stretch.

@@ -18,10 +18,22 @@ const AFTER_B9222: &str =
 /// Families whose indexer cache holds several vectors in a cell.
 const WIDE_INDEXERS: [(&str, u64); 2] = [("minimaxm3 qwen4", 2), ("glm5next", 3)];
 
-/// Whether a model's family starts with one of these names. Configs and GGUFs differ in `_` and `-`, which are ignored.
-pub(super) fn is_among(model: &Model, names: &str) -> bool {
-    let letters = || model.text_type.bytes().filter(u8::is_ascii_alphanumeric);
-    names.split(' ').any(|name| letters().take(name.len()).eq(name.bytes()))
+/// A model's family, without the `_` and `-` in which configs and GGUFs differ.
+pub(super) struct Family(Vec<u8>);
+
+impl Family {
+    pub fn of(model: &Model) -> Self {
+        Self(model.text_type.bytes().filter(u8::is_ascii_alphanumeric).collect())
+    }
+
+    pub fn starts_with(&self, name: &str) -> bool {
+        self.0.starts_with(name.as_bytes())
+    }
+
+    /// Whether it starts with one of these names.
+    pub fn is_among(&self, names: &str) -> bool {
+        names.split(' ').any(|name| self.starts_with(name))
+    }
 }
 
 pub(super) fn is_gguf(model: &Model) -> bool {
@@ -48,15 +60,15 @@ pub(super) fn mix(model: &Model, weights: Option<&str>) -> Option<Mix> {
 
 /// The model in a mix, with llama.cpp's view of its layers. Draft layers that files often lack are kept if `drafts`.
 pub(super) fn convert(model: &Model, mix: Option<Mix>, version: Version, drafts: bool) -> Result<Model, Error> {
-    let family = model.text_type.as_str();
-    if is_among(model, UNSUPPORTED) || matches!(model.residual, Residual::Delta(_)) || model.layers.is_empty() {
+    let (family, name) = (Family::of(model), &model.text_type);
+    if family.is_among(UNSUPPORTED) || matches!(model.residual, Residual::Delta(_)) || model.layers.is_empty() {
         return Err(Error::new(
             "engine",
-            format!("llama.cpp cannot serve {} models; choose another engine", quoted(family)),
+            format!("llama.cpp cannot serve {} models; choose another engine", quoted(name)),
         ));
     }
-    if version == Version::B9222 && is_among(model, AFTER_B9222) {
-        return Err(Error::new("engine_version", format!("b9222 cannot load {} models; use 0.9.0", quoted(family))));
+    if version == Version::B9222 && family.is_among(AFTER_B9222) {
+        return Err(Error::new("engine_version", format!("b9222 cannot load {} models; use 0.9.0", quoted(name))));
     }
     let mut file = model.clone();
     if let Some(mix) = mix {
@@ -66,7 +78,7 @@ pub(super) fn convert(model: &Model, mix: Option<Mix>, version: Version, drafts:
     if !(is_gguf(model) || drafts || keeps_draft_layers(model)) {
         (file.draft, file.weights.draft) = (Layered::default(), Layered::default());
     }
-    let slides = is_gguf(model) || is_among(model, SLIDING);
+    let slides = is_gguf(model) || family.is_among(SLIDING);
     for attention in
         file.layers.kinds.iter_mut().chain(&mut file.draft.kinds).filter_map(|layer| layer.attention.as_mut())
     {
@@ -79,7 +91,7 @@ pub(super) fn convert(model: &Model, mix: Option<Mix>, version: Version, drafts:
         }
         if let Some(indexer) = attention.indexer.as_mut().filter(|_| attention.compressed.is_none()) {
             // A cell for every token holds the key and what is pooled from it, or MiniMax's unused value.
-            let vectors = WIDE_INDEXERS.iter().find(|(family, _)| is_among(model, family)).map_or(1, |wide| wide.1);
+            let vectors = WIDE_INDEXERS.iter().find(|(names, _)| family.is_among(names)).map_or(1, |wide| wide.1);
             (indexer.head_dim, indexer.ratio) = (vectors * indexer.head_dim, 1);
         }
     }

@@ -1,5 +1,7 @@
 //! What `--fit` chooses: a shorter context if none was given, and then which layers leave the GPUs.
 
+use std::slice;
+
 use vramplan_model::Bytes;
 
 use super::keys;
@@ -32,6 +34,19 @@ impl Fit<'_> {
         let (mut ranks, mut shares) = self.server.place(self.setup, placement, device..device + 1);
         self.server.count(start, &mut ranks, &mut shares);
         ranks.iter().map(|rank| buffers(&rank.evaluate())).sum()
+    }
+
+    /// What a GPU's buffers take, or as much of that as shows it to be over `target`.
+    fn used_within(&self, placement: &Placement, gpu: usize, target: Bytes) -> Bytes {
+        let loaded = self.loaded(placement, gpu);
+        if loaded > target { loaded } else { self.used(placement, gpu, self.start) }
+    }
+
+    /// A GPU's buffers but for the compute buffers.
+    fn loaded(&self, placement: &Placement, gpu: usize) -> Bytes {
+        let (mut rank, mut share) = self.server.load(self.setup, placement, gpu);
+        self.server.count(self.start, slice::from_mut(&mut rank), slice::from_mut(&mut share));
+        buffers(&rank.evaluate())
     }
 
     /// Whether a placement leaves the margin on every GPU, so that nothing has to move.
@@ -95,12 +110,12 @@ impl Fit<'_> {
     /// The trial with the largest count that keeps a GPU within its target, by the method of false position.
     fn most(&self, gpu: usize, limit: usize, trial: &dyn Fn(usize) -> Placement) -> Placement {
         let target = self.target(gpu);
-        let measure = |count| (count, self.used(&trial(count), gpu, self.start));
-        let mut high = measure(limit);
-        if high.1 <= target || limit == 0 {
+        let measure = |count| (count, self.used_within(&trial(count), gpu, target));
+        let mut high = if limit > 0 { measure(limit) } else { (0, Bytes::ZERO) };
+        if high.1 <= target {
             return trial(limit);
         }
-        let mut low = measure(0);
+        let mut low = (0, self.loaded(&trial(0), gpu));
         while high.0 - low.0 > 1 {
             let span = high.0 - low.0;
             let step = interpolate(span as u64, target - low.1, high.1 - low.1) as usize;

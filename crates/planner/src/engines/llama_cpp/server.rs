@@ -46,9 +46,11 @@ pub(super) struct Start {
 }
 
 /// What counting needs to know of a device, beside its [`MemoryInputs`].
+#[derive(Default)]
 pub(super) struct Share {
     caches: Vec<CacheEntry>,
-    draft: Option<(Vec<CacheEntry>, Run)>,
+    draft_caches: Vec<CacheEntry>,
+    draft_run: Option<Run>,
     has_allowance: bool,
 }
 
@@ -64,57 +66,64 @@ impl Server {
         placement: &Placement,
         devices: Range<usize>,
     ) -> (Vec<MemoryInputs>, Vec<Share>) {
-        let target = &self.target;
-        let graph = Graph::new(&target.model, &target.settings, placement);
-        let draft_placement = self.drafter.as_ref().map(|drafter| match drafter {
-            Drafter::Head(_) => placement.tail(target.model.layers.len()),
-            Drafter::Model(_, placement) => placement.clone(),
-        });
+        let draft_placement = self.draft_placement(placement);
+        let graph = Graph::new(&self.target, placement, &devices);
         let draft = self.draft().zip(draft_placement.as_ref());
-        let draft =
-            draft.map(|(draft, placement)| (draft, placement, Graph::new(&draft.model, &draft.settings, placement)));
+        let draft = draft.map(|(draft, placement)| (draft, Graph::new(draft, placement, &devices)));
         let place = |device: usize| {
-            let mut rank = self.empty_rank(setup, placement, device);
-            let mut held = Vec::new();
-            target.hold_blocks(placement, device, &mut held);
-            target.hold_ends(placement, device, &mut held);
-            let mut share = Share { caches: Vec::new(), draft: None, has_allowance: false };
-            (share.caches, rank.kv) = target.caches(placement, device);
-            rank.states.push(target.state(placement, device));
-
-            if let Some((draft, placement, graph)) = &draft {
-                draft.hold_blocks(placement, device, &mut held);
-                match self.drafter {
-                    Some(Drafter::Model(..)) => draft.hold_ends(placement, device, &mut held),
-                    _ => rank.caches.extend(target.rolls_back().then(|| rollback(&rank.states[0]))),
-                }
-                let (caches, cells) = draft.caches(placement, device);
-                (share.draft, rank.draft_kv) = (Some((caches, draft.run(graph, device))), cells);
-                rank.states.push(draft.state(placement, device));
+            let (mut rank, mut share) = self.load(setup, placement, device);
+            if let Some((draft, graph)) = &draft {
+                share.draft_run = Some(draft.run(graph, device));
                 let why = "The drafter's context has a graph of its own.";
                 rank.other_activations.push(Charge::variable("Draft: compute buffer", Basis::Modelled, why));
             }
-            match setup.scenario.size(&keys::MEASURED_COMPUTE).filter(|_| device == 0) {
-                Some(size) => rank.other_activations.push(Charge::new(
+            if let Some(size) = setup.scenario.size(&keys::MEASURED_COMPUTE).filter(|_| device == 0) {
+                rank.other_activations.push(Charge::new(
                     "Compute buffer",
                     Basis::Measured,
                     size,
                     "As the log gives it.",
-                )),
-                None => {
-                    rank.runs.push(target.run(&graph, device));
-                    share.has_allowance = target.is_approximate();
-                    rank.other_activations.extend(share.has_allowance.then(allowance));
-                }
+                ));
+            } else {
+                rank.runs.push(self.target.run(&graph, device));
+                share.has_allowance = self.target.is_approximate();
+                rank.other_activations.extend(share.has_allowance.then(allowance));
             }
-            if let Some(projector) = self.projector.as_ref().filter(|projector| projector.device == device) {
-                held.extend(projector.held());
-                rank.vision = projector.charges();
-            }
-            rank.weights = Weights::new(held);
             (rank, share)
         };
         devices.map(place).unzip()
+    }
+
+    /// One device's inputs without its compute buffers, whose graphs are most of the work.
+    pub fn load(&self, setup: &Setup, placement: &Placement, device: usize) -> (MemoryInputs, Share) {
+        let (target, mut held) = (&self.target, Vec::new());
+        let (mut rank, mut share) = (self.empty_rank(setup, placement, device), Share::default());
+        target.hold_blocks(placement, device, &mut held);
+        target.hold_ends(placement, device, &mut held);
+        (share.caches, rank.kv) = target.caches(placement, device);
+        rank.states.push(target.state(placement, device));
+        if let Some((draft, placement)) = self.draft().zip(self.draft_placement(placement).as_ref()) {
+            draft.hold_blocks(placement, device, &mut held);
+            match self.drafter {
+                Some(Drafter::Model(..)) => draft.hold_ends(placement, device, &mut held),
+                _ => rank.caches.extend(target.rolls_back().then(|| rollback(&rank.states[0]))),
+            }
+            (share.draft_caches, rank.draft_kv) = draft.caches(placement, device);
+            rank.states.push(draft.state(placement, device));
+        }
+        if let Some(projector) = self.projector.as_ref().filter(|projector| projector.device == device) {
+            held.extend(projector.held());
+            rank.vision = projector.charges();
+        }
+        rank.weights = Weights::new(held);
+        (rank, share)
+    }
+
+    fn draft_placement(&self, target: &Placement) -> Option<Placement> {
+        self.drafter.as_ref().map(|drafter| match drafter {
+            Drafter::Head(_) => target.tail(self.target.model.layers.len()),
+            Drafter::Model(_, placement) => placement.clone(),
+        })
     }
 
     /// A device with what it needs whatever it holds.
@@ -150,6 +159,7 @@ impl Server {
             let cells = Cells::new(&draft.settings, context, sequences);
             (cells, cells.counts(&draft.settings, &draft.shape))
         });
+        let inputs = Dtype::Q8_1.bytes(target.widest_input()) * counts.get(Per::TOKEN);
         for (rank, share) in ranks.iter_mut().zip(shares) {
             count_cells(&cells, &share.caches, &mut rank.kv);
             rank.states.iter_mut().for_each(|state| state.count(sequences, "sequences"));
@@ -157,8 +167,10 @@ impl Server {
                 states.count_each((sequences, "sequences"), (settings.draft_tokens, "drafted tokens"));
             }
             rank.runs.iter_mut().for_each(|run| run.set(&counts));
-            if let Some(((caches, run), (cells, counts))) = share.draft.as_mut().zip(draft.as_ref()) {
-                count_cells(cells, caches, &mut rank.draft_kv);
+            if let Some((cells, _)) = &draft {
+                count_cells(cells, &share.draft_caches, &mut rank.draft_kv);
+            }
+            if let Some((run, (_, counts))) = share.draft_run.as_mut().zip(draft.as_ref()) {
                 run.set(counts);
                 rank.other_activations.iter_mut().take(1).for_each(|buffer| buffer.set_bytes(run.arena()));
             }
@@ -172,7 +184,6 @@ impl Server {
             if rank.device.is_host() {
                 rank.workspaces.iter_mut().for_each(|output| output.count(sequences, "sequences"));
             } else if let [pool] = rank.workspaces.as_mut_slice() {
-                let inputs = Dtype::Q8_1.bytes(target.widest_input()) * counts.get(Per::TOKEN);
                 let in_pool = settings.version == Version::B9222;
                 pool.set_bytes(inputs.max(if in_pool {
                     target.converted_cache(&share.caches, &cells)

@@ -8,12 +8,15 @@ mod feed_forward;
 mod recurrent;
 mod scheduler;
 
+use std::ops::Range;
+
 use vramplan_model::{Bytes, KvSource, LayerKind, Model, RecurrentKind, Role, Tensor};
 
 use self::attention::AttentionInputs;
 use self::scheduler::{Node, Scheduler};
 use super::cells::{OFFLOAD_BATCH, OFFLOADED_LOGITS, SHARED_KV_ROW};
-use super::file::is_among;
+use super::context::Context;
+use super::file::Family;
 use super::placement::Placement;
 use super::settings::{Settings, Version};
 use crate::schedule::{Per, Schedule, Size};
@@ -25,6 +28,7 @@ const REPEATS: usize = 2;
 pub(super) struct Graph<'a> {
     model: &'a Model,
     settings: &'a Settings,
+    family: &'a Family,
     placement: &'a Placement,
     ops: Scheduler,
     inputs: AttentionInputs,
@@ -34,14 +38,22 @@ pub(super) struct Graph<'a> {
     rows: Per,
 }
 
+/// What must be equal for two blocks to ask for the same buffers.
+#[derive(PartialEq)]
+enum Likeness {
+    Here { kind: usize, home: usize, experts: usize, copies: usize },
+    Elsewhere,
+}
+
 impl<'a> Graph<'a> {
-    pub fn new(model: &'a Model, settings: &'a Settings, placement: &'a Placement) -> Self {
-        let host = placement.host;
+    /// The graph, written in full as far as it can affect the buffers of these devices.
+    pub fn new(context: &'a Context, placement: &'a Placement, devices: &Range<usize>) -> Self {
+        let Context { model, settings, family, .. } = context;
         let offloads = settings.op_offload && settings.micro_batch >= OFFLOAD_BATCH;
-        let ops = Scheduler::new(host, offloads, settings.pipelines(placement));
-        let mut graph =
-            Self { model, settings, placement, ops, inputs: AttentionInputs::default(), block: 0, rows: Per::TOKEN };
-        graph.forward();
+        let ops = Scheduler::new(placement.host, offloads, settings.pipelines(placement));
+        let inputs = AttentionInputs::default();
+        let mut graph = Self { model, settings, family, placement, ops, inputs, block: 0, rows: Per::TOKEN };
+        graph.forward(devices);
         graph
     }
 
@@ -50,7 +62,7 @@ impl<'a> Graph<'a> {
         self.ops.schedule(device)
     }
 
-    fn forward(&mut self) {
+    fn forward(&mut self, devices: &Range<usize>) {
         let model = self.model;
         let newest = self.settings.version == Version::V090;
         let embeddings = self.floats(model.hidden);
@@ -79,8 +91,9 @@ impl<'a> Graph<'a> {
         let mut written = Vec::new();
         for (block, layer) in model.layers.iter().enumerate() {
             self.block = block;
-            let likeness = self.likeness();
-            if block + 1 < model.layers.len() && written.iter().filter(|&&seen| seen == likeness).count() >= REPEATS {
+            let likeness = self.likeness(devices);
+            let is_settled = written.iter().rev().filter(|&seen| *seen == likeness).nth(REPEATS - 1).is_some();
+            if is_settled && block + 1 < model.layers.len() {
                 continue;
             }
             written.push(likeness);
@@ -92,17 +105,23 @@ impl<'a> Graph<'a> {
         self.head(stream, output_ids);
     }
 
-    /// What must be equal for two blocks to ask for the same buffers.
-    fn likeness(&self) -> [usize; 4] {
+    fn likeness(&self, devices: &Range<usize>) -> Likeness {
         let (model, block) = (self.model, self.block);
-        let [home, experts] = [Role::Norm, Role::ExpertUp].map(|role| self.placement.home(block, role));
+        let (kind, home) = (model.layers.pattern[block], self.placement.slots[block]);
+        let experts = self.placement.home(block, Role::ExpertUp);
+        // A block on other devices only passes the stream on, unless it reads what an earlier block keeps.
+        let is_asked = |device: usize| devices.contains(&device) || devices.contains(&self.ops.runner(device));
+        if !(is_asked(home) || is_asked(experts) || is_asked(self.cache_home(block)) || model.per_layer_input.is_some())
+        {
+            return Likeness::Elsewhere;
+        }
         let copies = match model.per_layer_input {
             // Each block keeps pipelined copies of its own.
             Some(_) if self.settings.pipelines(self.placement) && home != self.placement.slots[0] => block,
             _ if self.ops.runner(experts) != experts => model.weights.layers.pattern.get(block).copied().unwrap_or(0),
             _ => 0,
         };
-        [model.layers.pattern[block], home, experts, copies]
+        Likeness::Here { kind, home, experts, copies }
     }
 
     fn layer(&mut self, layer: &LayerKind, mut stream: Node, output_ids: Node) -> Node {
@@ -184,7 +203,7 @@ impl<'a> Graph<'a> {
             [stream] = self.drop_rows([stream], output_ids);
         }
         let home = self.placement.output();
-        self.weigh(Bytes(4) * self.model.hidden, home);
+        self.weigh_norm(home);
         let normed = self.ops.update(stream, &[]);
         self.ops.keep(normed);
         self.weigh_outer(&[Role::Head, Role::Embedding], home);
@@ -201,7 +220,7 @@ impl<'a> Graph<'a> {
 
     fn norm(&mut self, stream: Node) -> Node {
         let normed = self.ops.op("normed stream", self.floats(self.model.hidden), &[stream]);
-        self.weigh(Bytes(4) * self.model.hidden, self.placement.slots[self.block]);
+        self.weigh_norm(self.placement.slots[self.block]);
         self.ops.update(normed, &[])
     }
 
@@ -210,10 +229,8 @@ impl<'a> Graph<'a> {
         Size { bytes: Bytes(4) * width, per: self.rows }
     }
 
-    /// The block's largest matrix with a role.
     fn matrix(&self, role: Role) -> Option<&'a Tensor> {
-        let tensors = self.model.weights.layers.get(self.block)?.iter();
-        tensors.filter(|tensor| tensor.role == role && tensor.cols > 1).max_by_key(|tensor| tensor.elements())
+        matrix(self.model, self.block, role)
     }
 
     /// Multiplies by the block's matrix with a role, if it has one.
@@ -222,7 +239,10 @@ impl<'a> Graph<'a> {
     }
 
     fn project(&mut self, role: Role, width: u64, reads: &[Node]) -> Node {
-        self.weigh(self.matrix(role).map(Tensor::bytes).unwrap_or_default(), self.placement.home(self.block, role));
+        let (model, block) = (self.model, self.block);
+        self.weigh(self.placement.home(block, role), &|| {
+            matrix(model, block, role).map(Tensor::bytes).unwrap_or_default()
+        });
         self.ops.op(result_name(role), self.floats(width), reads)
     }
 
@@ -230,28 +250,44 @@ impl<'a> Graph<'a> {
     fn weigh_outer(&mut self, roles: &[Role], home: usize) {
         let outer = &self.model.weights.outer;
         let matrix = roles.iter().find_map(|role| outer.iter().find(|tensor| tensor.role == *role && tensor.cols > 1));
-        self.weigh(matrix.map(Tensor::bytes).unwrap_or_default(), home);
+        self.weigh(home, &|| matrix.map(Tensor::bytes).unwrap_or_default());
     }
 
-    fn weigh(&mut self, bytes: Bytes, home: usize) {
-        self.ops
-            .weigh(Size { bytes, per: if self.rows == Per::LOGIT_ROW { OFFLOADED_LOGITS } else { Per::RUN } }, home);
+    fn weigh_norm(&mut self, home: usize) {
+        let hidden = self.model.hidden;
+        self.weigh(home, &|| Bytes(4) * hidden);
+    }
+
+    fn weigh(&mut self, home: usize, bytes: &dyn Fn() -> Bytes) {
+        let per = if self.rows == Per::LOGIT_ROW { OFFLOADED_LOGITS } else { Per::RUN };
+        self.ops.weigh(home, &|| Size { bytes: bytes(), per });
     }
 
     /// An operation in place with a small weight. On the host, it decides when the inputs after it are copied.
     fn small_weight(&mut self) {
-        self.weigh(Bytes(4) * self.model.hidden, self.placement.slots[self.block]);
+        self.weigh_norm(self.placement.slots[self.block]);
         self.ops.read(&[]);
     }
 
     fn is(&self, family: &str) -> bool {
-        is_among(self.model, family)
+        self.family.starts_with(family)
     }
 
     /// Where the block's cache and state are kept.
     fn cache_home(&self, block: usize) -> usize {
         self.settings.cache_home(self.placement, block)
     }
+}
+
+/// A block's largest matrix with a role.
+fn matrix(model: &Model, block: usize, role: Role) -> Option<&Tensor> {
+    let mut largest: Option<&Tensor> = None;
+    for tensor in model.weights.layers.get(block)? {
+        if tensor.role == role && tensor.cols > 1 && largest.is_none_or(|other| other.elements() <= tensor.elements()) {
+            largest = Some(tensor);
+        }
+    }
+    largest
 }
 
 fn result_name(role: Role) -> &'static str {

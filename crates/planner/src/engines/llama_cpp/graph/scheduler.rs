@@ -16,14 +16,17 @@ struct Placed {
     copies: u64,
     /// The tensor whose memory it is, or is freed with: mostly itself.
     storage: Node,
+    /// Its latest copy on another device.
+    copy: Option<Node>,
+    /// If it is a copy, the one that was made before it.
+    earlier_copy: Option<Node>,
 }
 
 /// Takes operations in the order that they run. One with a weight runs where the weight is, or on the first GPU if
 /// the weight is on the host; any other runs where the one before it did.
 pub(super) struct Scheduler {
     nodes: Vec<Placed>,
-    /// Each tensor that has been copied to another device, and the copy.
-    copies: Vec<(Node, Node)>,
+
     steps: Vec<&'static str>,
     /// The stage of the operations that follow.
     pub stage: &'static str,
@@ -43,10 +46,10 @@ impl Scheduler {
     /// An empty graph. Devices before `host` are GPUs.
     pub fn new(host: usize, offloads: bool, pipelined: bool) -> Self {
         let stage = "inputs";
-        let (nodes, copies, steps) = (Vec::with_capacity(256), Vec::new(), vec![stage]);
+        let (nodes, mut steps) = (Vec::with_capacity(256), Vec::with_capacity(256));
+        steps.push(stage);
         Self {
             nodes,
-            copies,
             steps,
             stage,
             device: host,
@@ -73,7 +76,7 @@ impl Scheduler {
     /// A cache or a weight. It takes room in a compute buffer only if another device reads it.
     pub fn resident(&mut self, name: &'static str, size: Size, home: usize) -> Node {
         let node = self.push(name, size, home, (0, 0));
-        self.nodes[node.0].copies = 0;
+        self.placed(node).copies = 0;
         node
     }
 
@@ -82,15 +85,15 @@ impl Scheduler {
         if home == self.host && self.offloads { 0 } else { home }
     }
 
-    /// Gives the next operation a weight.
-    pub fn weigh(&mut self, size: Size, home: usize) {
+    /// Gives the next operation a weight, whose size matters only if it has to be copied.
+    pub fn weigh(&mut self, home: usize, size: &dyn Fn() -> Size) {
         self.move_to(self.runner(home));
         if self.device != home {
             // A new stretch lets the copy take the place of the one before it.
             if self.split_has_inputs {
                 self.begin_split();
             }
-            self.weight = Some(self.resident("weights from the host", size, home));
+            self.weight = Some(self.resident("weights from the host", size(), home));
         }
     }
 
@@ -111,7 +114,7 @@ impl Scheduler {
     /// Scratch that the latest operation keeps behind its result, for as long as that lives.
     pub fn attach(&mut self, result: Node, name: &'static str, size: Size) {
         let scratch = self.also(name, size);
-        self.nodes[scratch.0].storage = result;
+        self.placed(scratch).storage = result;
     }
 
     fn also(&mut self, name: &'static str, size: Size) -> Node {
@@ -123,15 +126,18 @@ impl Scheduler {
     pub fn update(&mut self, target: Node, reads: &[Node]) -> Node {
         self.read(reads);
         let local = self.touch(target);
-        self.copies.retain(|(source, _)| *source != local);
-        let Buffer { name, size, last, .. } = self.nodes[local.0].buffer;
+        self.placed(local).copy = None;
+        let Buffer { name, size, last, .. } = self.placed(local).buffer;
         if last == usize::MAX { self.also(name, size) } else { local }
     }
 
     /// An operation whose result is no buffer of the graph's.
     pub fn read(&mut self, reads: &[Node]) {
         self.steps.push(self.stage);
-        for node in self.weight.take().iter().chain(reads) {
+        if let Some(weight) = self.weight.take() {
+            self.touch(weight);
+        }
+        for node in reads {
             self.touch(*node);
         }
     }
@@ -146,9 +152,9 @@ impl Scheduler {
 
     /// A view of a tensor. Another device copies each view anew, with all that lies between its rows.
     pub fn view(&mut self, tensor: Node, extent: Option<Size>) -> Node {
-        let Placed { buffer: Buffer { name, size, .. }, device, .. } = self.nodes[tensor.0];
+        let Placed { buffer: Buffer { name, size, .. }, device, .. } = *self.placed(tensor);
         let view = self.resident(name, extent.unwrap_or(size), device);
-        self.nodes[view.0].storage = tensor;
+        self.placed(view).storage = tensor;
         view
     }
 
@@ -163,18 +169,19 @@ impl Scheduler {
 
     /// Keeps a tensor to the end.
     pub fn keep(&mut self, node: Node) {
-        self.nodes[node.0].buffer.last = usize::MAX;
+        self.placed(node).buffer.last = usize::MAX;
     }
 
     /// One device's part of the graph.
     pub fn schedule(&self, device: usize) -> Schedule {
         let mut schedule = Schedule::default();
         schedule.steps.clone_from(&self.steps);
-        for Placed { buffer, copies, storage, .. } in
-            self.nodes.iter().filter(|node| node.device == device && node.copies > 0)
-        {
-            let size = Size { bytes: buffer.size.bytes * *copies, ..buffer.size };
-            schedule.buffers.push(Buffer { size, last: self.nodes[storage.0].buffer.last, ..*buffer });
+        let nodes = self.nodes.as_slice();
+        for node in nodes {
+            if node.device == device && node.copies > 0 {
+                let size = Size { bytes: node.buffer.size.bytes * node.copies, ..node.buffer.size };
+                schedule.buffers.push(Buffer { size, last: nodes[node.storage.0].buffer.last, ..node.buffer });
+            }
         }
         schedule
     }
@@ -186,10 +193,14 @@ impl Scheduler {
 
     /// Reads a tensor in the latest step, through a copy if it is on another device. Gives the one that was read.
     fn touch(&mut self, mut node: Node) -> Node {
-        if self.nodes[node.0].device != self.device {
-            let known =
-                self.copies.iter().find(|(source, copy)| *source == node && self.nodes[copy.0].device == self.device);
-            node = known.map(|pair| pair.1).unwrap_or_else(|| self.copy(node));
+        if self.placed(node).device != self.device {
+            let mut known = self.placed(node).copy;
+            while let Some(copy) = known
+                && self.placed(copy).device != self.device
+            {
+                known = self.placed(copy).earlier_copy;
+            }
+            node = known.unwrap_or_else(|| self.copy(node));
         }
         self.extend(node, self.steps.len() - 1);
         node
@@ -198,28 +209,37 @@ impl Scheduler {
     fn copy(&mut self, source: Node) -> Node {
         self.extend(source, self.split);
         self.split_has_inputs = true;
-        let Placed { buffer: Buffer { name, size, .. }, copies, .. } = self.nodes[source.0];
+        let Placed { buffer: Buffer { name, size, .. }, copies, .. } = *self.placed(source);
         let copy = self.incoming(name, size, self.device, self.split);
-        self.copies.extend((copies > 0).then_some((source, copy)));
+        if copies > 0 {
+            self.placed(copy).earlier_copy = self.placed(source).copy.replace(copy);
+        }
         copy
     }
 
     fn incoming(&mut self, name: &'static str, size: Size, device: usize, step: usize) -> Node {
         let (life, copies) = if self.pipelined { ((0, usize::MAX), PIPELINE_COPIES) } else { ((step, step), 1) };
         let node = self.push(name, size, device, life);
-        self.nodes[node.0].copies = copies;
+        self.placed(node).copies = copies;
         node
     }
 
     fn extend(&mut self, node: Node, step: usize) {
-        let Node(storage) = self.nodes[node.0].storage;
-        let last = &mut self.nodes[storage].buffer.last;
+        let storage = self.placed(node).storage;
+        let last = &mut self.placed(storage).buffer.last;
         *last = step.max(*last);
+    }
+
+    // Indexing a `Vec` is a call in a build for size, and indexing a slice is not.
+    #[inline(always)]
+    fn placed(&mut self, node: Node) -> &mut Placed {
+        &mut self.nodes.as_mut_slice()[node.0]
     }
 
     fn push(&mut self, name: &'static str, size: Size, device: usize, (first, last): (usize, usize)) -> Node {
         let node = Node(self.nodes.len());
-        self.nodes.push(Placed { buffer: Buffer { name, size, first, last }, device, copies: 1, storage: node });
+        let buffer = Buffer { name, size, first, last };
+        self.nodes.push(Placed { buffer, device, copies: 1, storage: node, copy: None, earlier_copy: None });
         node
     }
 }
