@@ -10,7 +10,8 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-use vramplan_model::{Model, catalogue};
+use serde_json::Value;
+use vramplan_model::Model;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -22,11 +23,28 @@ fn main() -> Result<(), Box<dyn Error>> {
         let config = file("config.json").map_err(|error| format!("{folder}/config.json: {error}"))?;
         let model = Model::from_configs(&config, file("hf_quant_config.json").ok().as_deref());
         let model = model.map_err(|error| format!("{id}: {error}"))?;
-        put_line("catalogue.tsv", id, &catalogue::entry(id, &model)?)?;
+        put_line("catalogue.tsv", id, &format!("{id}\t{}", shortest_config(&model)?))?;
         put_line("catalogue-sources.tsv", id, &format!("{id}\t{source}"))?;
         println!("{id}: {} parameters, {}", model.parameters().total, model.checkpoint_bytes());
     }
     Ok(())
+}
+
+/// `model`'s reduced config, less the lists and switches that change nothing.
+fn shortest_config(model: &Model) -> Result<String, Box<dyn Error>> {
+    let read = |config: &Value| Model::from_config(config.to_string().as_bytes());
+    let mut config: Value = serde_json::from_str(&model.config)?;
+    for section in ["", "/text_config", "/vision_config"] {
+        let members = config.pointer(section).and_then(Value::as_object).cloned().unwrap_or_default();
+        for (key, _) in members.iter().filter(|(_, value)| !value.is_u64()) {
+            let mut shorter = config.clone();
+            shorter.pointer_mut(section).and_then(Value::as_object_mut).and_then(|members| members.remove(key));
+            if read(&shorter).is_ok_and(|same| Model { config: model.config.clone(), ..same } == *model) {
+                config = shorter;
+            }
+        }
+    }
+    Ok(read(&config)?.config)
 }
 
 /// Puts `line` in one of the crate's tables, in place of any with the same id, and keeps them in order.

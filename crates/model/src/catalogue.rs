@@ -6,8 +6,7 @@
 
 use std::cmp::Ordering;
 
-use crate::config::Json;
-use crate::{Error, Model};
+use crate::Model;
 
 /// In the order of their ids in lower case.
 const LINES: &str = include_str!("../catalogue.tsv");
@@ -48,29 +47,4 @@ fn find(id: &str) -> Option<&'static str> {
             Ordering::Greater => after,
         };
     }
-}
-
-/// The line of `catalogue.tsv` for `model`: its reduced config, less the lists and switches that change nothing.
-pub fn entry(id: &str, model: &Model) -> Result<String, Error> {
-    let mut config = Json::parse(model.config.as_bytes())?;
-    for path in ["", "text_config", "vision_config"] {
-        let section = if path.is_empty() { Some(&config) } else { config.get(path) };
-        let members = section.map(Json::members).unwrap_or_default();
-        let keys: Vec<_> =
-            members.iter().filter(|member| member.value.as_u64().is_none()).map(|member| member.key.clone()).collect();
-        for key in keys {
-            let mut shorter = config.clone();
-            if let Some(Json::Object(members)) =
-                if path.is_empty() { Some(&mut shorter) } else { shorter.get_mut(path) }
-            {
-                members.retain(|member| member.key != key);
-            }
-            if Model::from_json(shorter.clone())
-                .is_ok_and(|read| Model { config: model.config.clone(), ..read } == *model)
-            {
-                config = shorter;
-            }
-        }
-    }
-    Ok(format!("{id}\t{}", Model::from_json(config)?.config))
 }

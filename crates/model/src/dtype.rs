@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::Bytes;
+use crate::{Bytes, words};
 
 /// A row of the table of types.
 struct Facts {
@@ -82,8 +82,9 @@ impl Dtype {
 
     /// The type with this name or alias, in any case.
     pub fn from_name(name: &str) -> Option<Self> {
-        let name = name.trim().trim_start_matches("torch.");
-        Self::ALL.iter().copied().find(|dtype| dtype.facts().names.split(' ').any(|n| n.eq_ignore_ascii_case(name)))
+        let name = name.trim();
+        let name = name.strip_prefix("torch.").unwrap_or(name);
+        Self::ALL.iter().copied().find(|dtype| words::any(dtype.facts().names, &|n| n.eq_ignore_ascii_case(name)))
     }
 
     /// The type that a GGUF file means by this number.
@@ -93,7 +94,7 @@ impl Dtype {
 
     /// The usual name: `bf16`, `q8_0`.
     pub fn name(self) -> &'static str {
-        self.facts().names.split(' ').next().unwrap_or_default()
+        words::first(self.facts().names)
     }
 
     /// This type's number in a GGUF file.

@@ -57,3 +57,8 @@ pub enum Error {
     #[error("invalid KV cache shape: {0}")]
     InvalidShape(&'static str),
 }
+
+/// As much of a value from a file as a message quotes.
+pub(crate) fn excerpt(value: &str) -> &str {
+    value.char_indices().nth(80).map_or(value, |(end, _)| &value[..end])
+}

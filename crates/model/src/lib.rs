@@ -14,6 +14,7 @@ mod model;
 mod parts;
 mod quantisation;
 mod weights;
+mod words;
 
 pub use bytes::{Bytes, product};
 pub use config::{Dimension, Json, Member};
@@ -22,6 +23,7 @@ pub use error::Error;
 pub use families::model_types;
 pub use kv_shape::{KvAttentionKind, KvCacheShape, KvLayout, KvStrides};
 pub use layered::Layered;
-pub use model::{MAX_LAYERS, Model, Parameters};
+use model::MAX_LAYERS;
+pub use model::{Model, Parameters};
 pub use parts::*;
 pub use weights::{Format, Group, Role, Split, Tensor, Weights};

@@ -6,7 +6,7 @@ use crate::parts::{LayerKind, PerLayerInput, Residual, Rotary, Tower};
 use crate::{Bytes, Dtype, Error, Group, Layered, Role, Weights};
 
 /// The most layers that a model may have.
-pub const MAX_LAYERS: u64 = 4096;
+pub(crate) const MAX_LAYERS: u64 = 4096;
 /// The largest width or count. Three of them multiply without overflow.
 pub(crate) const MAX_DIMENSION: u64 = 1 << 20;
 /// The largest side of a patch or of a merged square of them, and the most frames in one.
@@ -130,9 +130,13 @@ impl Model {
     /// Completes a model that was put together from parts: derives its tensors, and checks its size.
     pub fn with_derived_weights(mut self) -> Result<Self, Error> {
         self.weights = Weights::derive(&self);
+        self.check_size().map(|()| self)
+    }
+
+    pub(crate) fn check_size(&self) -> Result<(), Error> {
         if self.checkpoint_bytes() > Bytes::LIMIT {
             return Err(Error::Limit("the model's weights are over the limit of 2^53 bytes"));
         }
-        Ok(self)
+        Ok(())
     }
 }

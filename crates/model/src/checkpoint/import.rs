@@ -2,16 +2,22 @@
 
 use super::gguf::Summary;
 use super::safetensors::Tally;
-use crate::{Error, Model};
+use crate::config::{Json, keys, reduced};
+use crate::{Error, Model, words};
 
 pub(super) fn from_gguf(summary: &Summary) -> Result<Model, Error> {
-    Model::from_config(["{gguf:\"", &summary.written(), "\"}"].concat().as_bytes())
+    let mut config = Json::Object(Vec::new());
+    config.set(keys::GGUF, Json::String(summary.written()));
+    Model::from_json(config)
 }
 
 pub(super) fn with_sizes(derived: &Model, tally: &Tally) -> Result<Model, Error> {
-    let keys = derived.config.get(1..).unwrap_or_default();
+    let mut config = reduced::read(&derived.config);
     // Where the config names no dtype, engines compute in that of the files.
-    let has_dtype = ["\"dtype\"", "\"torch_dtype\""].iter().any(|key| keys.contains(key));
-    let dtype = if has_dtype { String::new() } else { ["dtype:\"", tally.commonest_float().name(), "\","].concat() };
-    Model::from_config(["{measured:\"", &tally.written(), "\",", &dtype, keys].concat().as_bytes())
+    let names_dtype = |section: &Json| words::any(keys::DTYPE, &|key| section.get(key).is_some());
+    if !(names_dtype(&config) || config.get("text_config").is_some_and(names_dtype)) {
+        config.set("dtype", Json::String(tally.commonest_float().name().into()));
+    }
+    config.set(keys::MEASURED, Json::String(tally.written()));
+    Model::from_json(config)
 }

@@ -3,8 +3,8 @@
 use super::gguf::header::{self as gguf, Header};
 use super::safetensors::{self, Tally};
 use super::{FileError, MAX_HEADER, TOO_LONG};
+use crate::config::MAX_CONFIG;
 
-const MAX_CONFIG: u64 = 16 << 20;
 /// Enough to tell a file's kind, and all of a small safetensors header.
 const FIRST_BYTES: u64 = 16 << 10;
 

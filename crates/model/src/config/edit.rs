@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::{Findings, Json, Keys, Section, depth, describe, keys, reduced};
-use crate::{Error, MAX_LAYERS, Model, quantisation};
+use crate::{Error, MAX_LAYERS, Model, quantisation, words};
 
 /// A number in a model's config.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Model {
             None => (&mut json, key),
         };
         text.set(key, Json::Number(value as f64));
-        if keys::LAYERS.split(' ').any(|alias| alias == key) && (1..=MAX_LAYERS).contains(&value) {
+        if words::has(keys::LAYERS, key) && (1..=MAX_LAYERS).contains(&value) {
             depth::resize(text, &editable.layer_numbers, self.layers.len(), value as usize)?;
             let originals = depth::originals(&self.layers, &Self::from_json(json.clone())?.layers);
             quantisation::renumber(&mut json, self.layers.len() as u64, &originals);
@@ -58,7 +58,7 @@ impl Model {
 
     fn unmeasured_config(&self) -> Json {
         let mut json = reduced::read(&self.config);
-        json.set("measured", Json::Null);
+        json.set(keys::MEASURED, Json::Null);
         json
     }
 
@@ -73,18 +73,23 @@ impl Model {
     }
 
     /// This model with the members of a JSON object in place of its config's, as an engine's override flag has it.
-    /// A member applies to the text decoder too. Sizes measured from headers are kept if no tensor changes.
+    /// A member applies to the text decoder too. If no tensor changes, measured sizes and notes are kept.
     pub fn with_overrides(&self, overrides: &str) -> Result<Self, Error> {
         let overrides = Json::parse(overrides.as_bytes())?;
         if !matches!(overrides, Json::Object(_)) {
             return Err(Error::NotAConfig("JSON that is not an object"));
         }
         let mut json = self.unmeasured_config();
-        let derived = self.measured.then(|| Self::from_json(json.clone())).transpose()?;
         merge(&mut json, &overrides);
-        let mut model = Self::from_json(json)?;
-        if derived.is_some_and(|derived| derived.weights == model.weights) {
-            (model.weights, model.measured) = (self.weights.clone(), true);
+        let mut model = Self::from_json(json.clone())?;
+        if let Some(sizes) = reduced::read(&self.config).get(keys::MEASURED)
+            && Self::from_json(self.unmeasured_config())?.weights == model.weights
+        {
+            json.set(keys::MEASURED, sizes.clone());
+            model = Self::from_json(json)?;
+        }
+        if model.weights == self.weights && model.text_type == self.text_type {
+            model.notes.clone_from(&self.notes);
         }
         Ok(model)
     }
@@ -100,8 +105,8 @@ fn merge(config: &mut Json, overrides: &Json) {
 }
 
 fn replace(config: &mut Json, key: &str, value: &Json) {
-    if keys::ROPE.split(' ').any(|alias| alias == key) {
-        keys::ROPE.split(' ').for_each(|alias| config.set(alias, Json::Null));
+    if words::has(keys::ROPE, key) {
+        words::each(keys::ROPE).for_each(|alias| config.set(alias, Json::Null));
     }
     config.set(key, value.clone());
     if let Some(text) = config.get_mut("text_config").filter(|_| key != "model_type") {

@@ -23,3 +23,8 @@ pub const SHARED_EXPERTS: &str = "n_shared_experts num_shared_experts";
 pub const SHARED_WIDTH: &str =
     "shared_expert_intermediate_size shared_intermediate_size moe_shared_expert_intermediate_size";
 pub const DRAFT_LAYERS: &str = "num_nextn_predict_layers mtp_num_hidden_layers";
+
+/// Ours, in a reduced config: all that a GGUF file's header says.
+pub const GGUF: &str = "gguf";
+/// Ours, in a reduced config: the sizes in safetensors headers.
+pub const MEASURED: &str = "measured";

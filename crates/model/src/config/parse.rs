@@ -7,13 +7,14 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use super::{Json, Member};
 use crate::Error;
 
-const MAX_BYTES: usize = 16 << 20;
+/// The most bytes of a config.
+pub const MAX_CONFIG: u64 = 16 << 20;
 const MAX_DEPTH: u8 = 64;
 
 impl Json {
     /// Parses a file's bytes, in the encoding that a byte-order mark gives or else UTF-8.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        if bytes.len() > MAX_BYTES {
+        if bytes.len() as u64 > MAX_CONFIG {
             return Err(Error::Limit("the config is over the limit of 16 MiB"));
         }
         let text = match bytes {

@@ -1,7 +1,7 @@
 //! Configs that cannot be planned, each refused for what it is.
 
 use super::Json;
-use crate::Error;
+use crate::{Error, words};
 
 /// Keys that give away another file of a model's repository.
 const OTHER_FILES: [(&str, &str); 7] = [
@@ -22,17 +22,13 @@ const HARMLESS: &str = "token dropout pdrop _eps init rope_ version cache auto_m
     activation pretraining_tp scale scaling multiplier softcap model_type output_ return_ label _implementation \
     temperature top_p penalty beam min_length max_length torchscript is_decoder _from_ unsloth transformers max_window_layers";
 
-fn mentions(text: &str, fragments: &str) -> bool {
-    fragments.split(' ').any(|fragment| text.contains(fragment))
-}
-
 /// Why a file with no `model_type` is not a model's config.
 pub fn without_model_type(json: &Json) -> Error {
     if json.get("_diffusers_version").is_some() {
         let name = json.get("_class_name").and_then(Json::as_str).unwrap_or("diffusers");
         return Error::NotADecoder { name: name.into(), what: "an image-generation model" };
     }
-    let has = |keys: &str| keys.split(' ').any(|key| json.member(key).is_some());
+    let has = |keys: &str| words::any(keys, &|key| json.member(key).is_some());
     match OTHER_FILES.iter().find(|(keys, _)| has(keys)) {
         _ if !matches!(json, Json::Object(_)) => Error::NotAConfig("JSON without keys"),
         Some((_, what)) if !has("hidden_size text_config") => Error::NotAConfig(what),
@@ -44,7 +40,8 @@ pub fn without_model_type(json: &Json) -> Error {
 pub fn check_decoder(json: &Json, model_type: &str, architecture: &str) -> Result<(), Error> {
     let what = if json.get("is_encoder_decoder").is_some_and(Json::is_truthy) {
         "an encoder-decoder model"
-    } else if mentions(model_type, ENCODERS) || mentions(architecture, "MaskedLM ImageClassification") {
+    } else if words::any_inside(ENCODERS, model_type) || words::any_inside("MaskedLM ImageClassification", architecture)
+    {
         "an encoder-only model"
     } else {
         return Ok(());
@@ -55,8 +52,9 @@ pub fn check_decoder(json: &Json, model_type: &str, architecture: &str) -> Resul
 /// Refuses a config of an unknown type if a key that was not read might change the model's size.
 pub fn check_accounted_for(json: &Json, model_type: &str) -> Result<(), Error> {
     let unread = json.members().iter().filter(|member| !member.used.get() && member.value.is_truthy());
-    let unknown =
-        unread.map(|member| member.key.as_str()).filter(|key| !mentions(key, HARMLESS) || key.contains("expert"));
+    let unknown = unread
+        .map(|member| member.key.as_str())
+        .filter(|key| !words::any_inside(HARMLESS, key) || key.contains("expert"));
     let keys: Vec<_> = unknown.take(20).collect();
     if keys.is_empty() {
         Ok(())

@@ -8,8 +8,9 @@ use std::cell::{Cell, RefCell};
 use super::edit::{Dimension, Editable, LayerNumbers};
 use super::reduced::{self, decimal, rounded};
 use super::{Json, Member};
-use crate::Error;
+use crate::error::excerpt;
 use crate::model::MAX_DIMENSION;
+use crate::{Error, words};
 
 /// The largest vocabulary, table or length.
 const MAX_ROWS: u64 = 1 << 32;
@@ -62,16 +63,21 @@ impl<'a> Section<'a> {
         Self { path, ..Self::new(json, self.findings) }
     }
 
+    /// A section for the value of `member`, which counts as read.
+    pub fn inside(&self, path: &'a str, member: &'a Member) -> Self {
+        member.used.set(true);
+        self.nested(path, &member.value)
+    }
+
     /// The object at `keys`; an empty one if there is none.
     pub fn section(&self, keys: Keys) -> Self {
-        let Some(member) = self.stated(keys).filter(|member| member.value != Json::Null) else {
+        let Some(member) = self.stated(keys).filter(|member| !matches!(member.value, Json::Null)) else {
             return self.nested(keys, &Json::Null);
         };
-        member.used.set(true);
         if !matches!(member.value, Json::Object(_)) {
             self.invalid(&member.key, "an object");
         }
-        self.nested(&member.key, &member.value)
+        self.inside(&member.key, member)
     }
 
     /// The same object, with defaults given as `key:value,key:value`. Later ones win.
@@ -111,7 +117,7 @@ impl<'a> Section<'a> {
 
     /// Reports that `keys` asks for something that is not modelled.
     pub fn unsupported(&self, keys: &str, value: &str) {
-        self.fail(Error::Unsupported { key: self.name(keys), value: value.chars().take(80).collect() });
+        self.fail(Error::Unsupported { key: self.name(keys), value: excerpt(value).into() });
     }
 
     /// Reports that none of `keys` is there.
@@ -122,7 +128,7 @@ impl<'a> Section<'a> {
     /// The key as this config spells it, with its section.
     fn name(&self, keys: &str) -> String {
         let stated = find(self.json.members(), keys).and_then(|place| self.json.members().get(place));
-        let key = stated.map_or_else(|| keys.split(' ').next().unwrap_or_default(), |member| &member.key);
+        let key = stated.map_or_else(|| words::first(keys), |member| &member.key);
         [self.path, if self.path.is_empty() { "" } else { "." }, key].concat()
     }
 
@@ -297,8 +303,8 @@ impl<'a> Section<'a> {
 /// The place of the first of `keys` that has a value, or else of one that is null.
 fn find(members: &[Member], keys: &str) -> Option<usize> {
     let mut found = None;
-    for key in keys.as_bytes().split(|&letter| letter == b' ').take_while(|_| !members.is_empty()) {
-        found = members.iter().rposition(|member| member.key.as_bytes() == key).or(found);
+    for key in words::each(keys).take_while(|_| !members.is_empty()) {
+        found = members.iter().rposition(|member| member.key == key).or(found);
         if found.is_some_and(|place| !matches!(members[place].value, Json::Null)) {
             break;
         }

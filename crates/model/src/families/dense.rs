@@ -108,7 +108,7 @@ fn gemma4_layer(layer: &Layer, kind: &mut LayerKind) {
         // transformers saves the full layers' dimensions under their layer numbers.
         let overrides = layer.section("per_layer_config");
         let own = overrides.json.members().iter().find(|member| member.key.parse() == Ok(layer.index));
-        let own = own.map(|member| (member.used.set(true), layer.nested("per_layer_config", &member.value)).1);
+        let own = own.map(|member| overrides.inside("per_layer_config", member));
         let stated = |keys| own.as_ref().and_then(|own| own.optional(keys));
         let global_heads = layer.optional("num_global_key_value_heads").filter(|_| attention.key_is_value);
         attention.kv_heads = stated(keys::KV_HEADS).or(global_heads).unwrap_or(attention.kv_heads);
@@ -182,7 +182,7 @@ fn falcon(layer: &Layer, kind: &mut LayerKind) {
 /// The first Falcons do not state their tie. Engines tie them, but their files hold the table twice.
 fn falcon_files(config: &Section, model: &mut Model) {
     if config.switch(keys::TIED).is_none() {
-        model.unloaded = Format::default().bytes(model.vocab, model.hidden);
+        model.unloaded = Format::Plain(model.dtype).bytes(model.vocab, model.hidden);
     }
 }
 
@@ -222,10 +222,10 @@ fn ddl_layer(layer: &Layer, kind: &mut LayerKind) {
 
 /// Deep Delta Learning's variants.
 fn ddl(config: &Section, model: &mut Model) {
-    let variant = config.text("variant");
-    let name = variant.to_ascii_lowercase().replace(['_', '-'], "");
-    let name = name.trim_start_matches("ddl");
-    let (compressor, values) = match name.trim_end_matches("ec") {
+    let mut name = config.text("variant").to_ascii_lowercase();
+    name.retain(|letter| !matches!(letter, '_' | '-'));
+    let name = name.strip_prefix("ddl").unwrap_or(&name);
+    let (compressor, values) = match name.strip_suffix("ec").unwrap_or(name) {
         "baseline" if name == "baseline" => return,
         "vector" if name == "vector" => (DeltaCompressor::None, 1),
         "matrixtoken" => (DeltaCompressor::Token, config.count("d_value").max(4)),

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use super::traits::*;
 use super::{Family, hybrid};
 use crate::config::{Json, Keys, Section, keys};
-use crate::{Attention, Experts, Latent, LayerKind, Mlp, QkNorm, Span};
+use crate::{Attention, Experts, Latent, LayerKind, Mlp, QkNorm, Span, words};
 
 /// What mixes tokens in a layer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,9 +102,7 @@ impl Layer<'_> {
             "mlp" if family.has(ONE_PART) => Mixer::MlpOnly,
             "moe" if family.has(ONE_PART) => Mixer::ExpertsOnly,
             // The family adds the indexer or the compressor.
-            _ if family.has(ROUTED) && ["sparse", "indexed", "compressed"].iter().any(|word| name.contains(word)) => {
-                Mixer::Full
-            }
+            _ if family.has(ROUTED) && words::any_inside("sparse indexed compressed", name) => Mixer::Full,
             _ => {
                 self.unsupported(keys::LAYER_TYPES, name);
                 Mixer::Full

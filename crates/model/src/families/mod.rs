@@ -10,7 +10,7 @@ pub mod towers;
 use layer::{Layer, Mixer};
 
 use crate::config::{Section, keys};
-use crate::{Error, LayerKind, MAX_LAYERS, Model, RecurrentKind};
+use crate::{Dtype, Error, LayerKind, MAX_LAYERS, Model, RecurrentKind, words};
 
 /// What a family's code does that its config does not say.
 mod traits {
@@ -103,17 +103,17 @@ const GROUPS: [(&str, &[Family]); 4] = [
 pub fn model_types() -> impl Iterator<Item = (&'static str, &'static str)> {
     let text = GROUPS.iter().flat_map(|&(kind, families)| families.iter().map(move |family| (kind, family.types)));
     let wrappers = towers::WRAPPERS.iter().map(|wrapper| ("With vision or audio towers", wrapper.types));
-    text.chain(wrappers).flat_map(|(kind, types)| types.split(' ').map(move |name| (kind, name)))
+    text.chain(wrappers).flat_map(|(kind, types)| words::each(types).map(move |name| (kind, name)))
 }
 
-fn find_by(matches: &dyn Fn(&&str) -> bool) -> Option<(&'static str, &'static Family)> {
-    let named = |family: &'static Family| Some((family.types.split(' ').find(matches)?, family));
+fn find_by(matches: &dyn Fn(&str) -> bool) -> Option<(&'static str, &'static Family)> {
+    let named = |family: &'static Family| Some((words::find(family.types, matches)?, family));
     GROUPS.iter().find_map(|(_, families)| families.iter().find_map(named))
 }
 
 /// The family of a text decoder's `model_type`, with that name.
 pub fn find(text_type: &str) -> Option<(&'static str, &'static Family)> {
-    find_by(&|&name| name == text_type)
+    find_by(&|name| name == text_type)
 }
 
 /// The `model_type` and family whose class a config names, such as `DeepseekV3ForCausalLM`.
@@ -148,9 +148,10 @@ impl Family {
         !self.has(traits::NEVER_TIED)
     }
 
-    /// The text decoder that `config` describes.
-    pub fn read(&self, config: &Section) -> Model {
+    /// The text decoder that `config` describes, in `dtype`.
+    pub fn read(&self, config: &Section, dtype: Dtype) -> Model {
         let mut model = Model {
+            dtype,
             hidden: config.count(keys::HIDDEN),
             vocab: config.required(keys::VOCAB, config.rows(keys::VOCAB)),
             trained_length: config.rows(keys::LENGTH).unwrap_or(0),

@@ -3,7 +3,7 @@
 use crate::TowerKind::{self, *};
 use crate::config::{Json, Keys, Section, keys};
 use crate::model::MAX_PATCH;
-use crate::{Model, Tower};
+use crate::{Model, Tower, words};
 
 /// How the configs of some multimodal model types map to towers.
 pub struct Wrapper {
@@ -69,7 +69,7 @@ pub const WRAPPERS: &[Wrapper] = &[
 
 /// The wrapper of an outer `model_type`.
 pub fn find(model_type: &str) -> Option<&'static Wrapper> {
-    WRAPPERS.iter().find(|wrapper| wrapper.types.split(' ').any(|name| name == model_type))
+    WRAPPERS.iter().find(|wrapper| words::has(wrapper.types, model_type))
 }
 
 impl Wrapper {

@@ -1,6 +1,7 @@
 //! Shortens lists of module names, which run to thousands, so that a link can carry them.
 
-use super::names::{Selector, split_at_number};
+use super::names::Selector;
+use super::patterns::alternatives;
 use crate::Error;
 use crate::config::{Json, Member};
 
@@ -87,9 +88,12 @@ impl Names {
     }
 }
 
-/// A pattern for any of `numbers`.
-pub fn alternatives(numbers: &[u64]) -> String {
-    let numbers: Vec<_> = numbers.iter().map(u64::to_string).collect();
-    let (open, close) = if numbers.len() > 1 { ("(", ")") } else { ("", "") };
-    [open, &numbers.join("|"), close].concat()
+/// The text up to and including `marker`, the number after it, and the rest; all of it comes first if there is none.
+fn split_at_number<'a>(name: &'a str, marker: &str) -> (&'a str, Option<u64>, &'a str) {
+    let start = name.find(marker).map_or(name.len(), |at| at + marker.len());
+    let rest = name[start..].trim_start_matches(|letter: char| letter.is_ascii_digit());
+    match name[start..name.len() - rest.len()].parse::<u16>() {
+        Ok(number) => (&name[..start], Some(number.into()), rest),
+        Err(_) => (name, None, ""),
+    }
 }

@@ -2,15 +2,17 @@
 
 mod condense;
 mod names;
+mod patterns;
 mod renumber;
 mod schemes;
 
 pub use condense::condense;
-use names::{Selector, selectors, set};
+use names::{Selector, set};
 pub use renumber::renumber;
 
 use crate::config::{Json, Keys, Section};
-use crate::{Error, Format, Group, LayerKind, Layered, Model, Role, Tensor};
+use crate::error::excerpt;
+use crate::{Error, Format, Group, LayerKind, Layered, Model, Role, Tensor, words};
 
 const KEYS: &str = "quantization_config quantization compression_config";
 
@@ -60,7 +62,7 @@ fn sections(config: &mut Json) -> Vec<&mut Json> {
     for member in members {
         if member.key == "text_config" {
             found.extend(sections(&mut member.value));
-        } else if KEYS.split(' ').any(|key| key == member.key) {
+        } else if words::has(KEYS, &member.key) {
             found.push(&mut member.value);
         }
     }
@@ -89,12 +91,15 @@ pub fn apply(outer: &Section, model: &mut Model) {
 impl Scheme {
     /// Gives the modules that `pattern` names a format of their own.
     fn add(&mut self, config: &Section, key: &str, pattern: &str, format: Option<Format>) {
-        match selectors(pattern, &mut self.budget) {
-            Some(selectors) => {
-                if selectors.iter().any(|selector| selector.puzzling) {
-                    self.puzzling.get_or_insert_with(|| pattern.chars().take(80).collect());
+        match patterns::expand(pattern, &mut self.budget) {
+            Some(names) => {
+                for name in &names {
+                    let selector = Selector::parse(name);
+                    if selector.puzzling && self.puzzling.is_none() {
+                        self.puzzling = Some(excerpt(pattern).into());
+                    }
+                    self.rules.push((selector, format));
                 }
-                self.rules.extend(selectors.into_iter().map(|selector| (selector, format)));
             }
             None if self.budget == 0 => {
                 config.fail(Error::Limit("the patterns in `quantization_config` expand to over the limit of 1 MiB"));
@@ -122,12 +127,12 @@ impl Scheme {
     }
 
     fn convert(&self, tensors: &mut [Tensor], roles_of: &dyn Fn(&Selector) -> names::Roles) {
-        let rules: Vec<_> = self
-            .rules
-            .iter()
-            .map(|(selector, format)| (roles_of(selector), *format))
-            .filter(|rule| rule.0 != 0)
-            .collect();
+        let mut rules = Vec::new();
+        for (selector, format) in &self.rules {
+            if let roles @ 1.. = roles_of(selector) {
+                rules.push((roles, *format));
+            }
+        }
         for tensor in tensors.iter_mut().filter(|tensor| tensor.cols > 1) {
             let role = set(&[tensor.role]);
             let table = matches!(tensor.role, Role::Embedding | Role::Head) && tensor.group != Group::Draft;

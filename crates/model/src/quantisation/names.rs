@@ -4,14 +4,10 @@
 //! name is not matched against other names: it is read as words, each of which narrows the roles that it can mean.
 
 use crate::Role::{self, *};
-use crate::{LayerKind, RecurrentKind};
+use crate::{LayerKind, RecurrentKind, words};
 
 /// A set of roles.
 pub type Roles = u64;
-
-/// What a config's patterns may cost between them: a name costs its length and this much more.
-pub const BUDGET: usize = 1 << 20;
-const COST_OF_A_NAME: usize = 64;
 
 pub const fn set(roles: &[Role]) -> Roles {
     match roles {
@@ -71,17 +67,17 @@ const WORDS: &[(&str, Roles)] = &[
 ];
 
 /// Parts of the names of towers.
-const TOWER_WORDS: [&str; 6] = ["vis", "audio", "projector", "merge", "vit", "resampler"];
+const TOWER_WORDS: &str = "vis audio projector merge vit resampler";
 
 /// The tensors that one name without alternatives means.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Default)]
 pub struct Selector {
     pub roles: Roles,
     /// Whether it names a projection that is not known.
     pub puzzling: bool,
-    /// Its layer number, if it has one.
-    layer: Option<u64>,
-    /// Whether a `*` follows that number, which then stands for every number that starts with it.
+    /// Its layer numbers, if it has any.
+    layers: Vec<u64>,
+    /// Whether a `*` follows them, so that each stands for every number that starts with it.
     prefix: bool,
     draft: bool,
     /// Whether it says `self_attn`, which is a recurrent mixer's name in some families only.
@@ -91,31 +87,23 @@ pub struct Selector {
 }
 
 impl Selector {
+    /// Reads a name, whose layer number may be several: `layers.0,1,2.mlp`.
     pub fn parse(name: &str) -> Self {
-        let mut selector = Self {
-            roles: Roles::MAX,
-            puzzling: false,
-            layer: None,
-            prefix: false,
-            draft: false,
-            self_attn: false,
-            mlp: false,
-        };
+        let mut selector = Self { roles: Roles::MAX, ..Self::default() };
         let name = name.replace("\\d", "*").replace('\\', "");
         let mut previous = "";
         for piece in name.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_') {
             let word = piece.trim_matches(|letter: char| !letter.is_ascii_alphanumeric());
-            if TOWER_WORDS.iter().any(|part| word.contains(part)) {
+            if words::any_inside(TOWER_WORDS, word) {
                 return Self { roles: TOWERS, ..selector };
             }
             if let Ok(number) = word.parse() {
                 if matches!(previous, "layers" | "h") {
-                    (selector.layer, selector.prefix) = (Some(number), piece.ends_with('*'));
+                    selector.layers.push(number);
+                    selector.prefix = piece.ends_with('*');
                 }
             } else if !word.is_empty() {
-                let roles = WORDS.iter().find(|(words, _)| {
-                    words.as_bytes().split(|&letter| letter == b' ').any(|known| known == word.as_bytes())
-                });
+                let roles = WORDS.iter().find(|(known, _)| words::has(known, word));
                 selector.puzzling |= roles.is_none() && word.ends_with("proj");
                 let roles = roles.map_or(0, |&(_, roles)| roles);
                 // `mlp.up_proj` is the dense one; an expert's has `experts` between.
@@ -125,7 +113,7 @@ impl Selector {
                 selector.self_attn |= word == "self_attn";
                 selector.mlp |= word == "mlp";
             }
-            if piece != "." {
+            if piece != "." && !piece.ends_with(',') {
                 previous = word;
             }
         }
@@ -139,11 +127,7 @@ impl Selector {
 
     /// The roles that it means in a layer of this kind and number. Draft layers are numbered on from the decoder's.
     pub fn roles_in(&self, kind: &LayerKind, index: u64, draft: bool) -> Roles {
-        let mut leading = index;
-        while self.prefix && self.layer.is_some_and(|layer| layer > 0 && leading > layer) {
-            leading /= 10;
-        }
-        if !(if self.draft { draft } else { self.layer.is_none_or(|layer| layer == leading) }) {
+        if !(if self.draft { draft } else { self.names_layer(index) }) {
             return 0;
         }
         let mut roles = self.roles;
@@ -157,70 +141,19 @@ impl Selector {
         roles
     }
 
+    fn names_layer(&self, mut index: u64) -> bool {
+        while self.prefix && index >= 10 && !self.layers.contains(&index) {
+            index /= 10;
+        }
+        self.layers.is_empty() || self.layers.contains(&index)
+    }
+
     /// The roles that it means outside the layers. Tables and towers count only when they are named.
     pub fn outer_roles(&self) -> Roles {
-        if self.layer.is_some() && !self.is_tower() || self.draft || self.roles == Roles::MAX { 0 } else { self.roles }
-    }
-}
-
-/// What each of a pattern's alternatives means, unless it cannot be expanded.
-pub fn selectors(pattern: &str, budget: &mut usize) -> Option<Vec<Selector>> {
-    let mut selectors: Vec<Selector> = Vec::new();
-    // Neighbours usually differ only in their layer number, and then the words are read once.
-    let names = expand(pattern, budget)?;
-    let mut previous = None;
-    for name in &names {
-        let (before, layer, after) = split_at_number(name, "layers.");
-        let alike = selectors.last().filter(|last| last.layer.is_some() && previous == Some((before, after)));
-        selectors.push(alike.map_or_else(|| Selector::parse(name), |&last| Selector { layer, ..last }));
-        previous = Some((before, after));
-    }
-    Some(selectors)
-}
-
-/// The text up to and including `marker`, the number after it, and the rest; all of it comes first if there is none.
-pub fn split_at_number<'a>(name: &'a str, marker: &str) -> (&'a str, Option<u64>, &'a str) {
-    let start = name.find(marker).map_or(name.len(), |at| at + marker.len());
-    let rest = name[start..].trim_start_matches(|letter: char| letter.is_ascii_digit());
-    match name[start..name.len() - rest.len()].parse::<u16>() {
-        Ok(number) => (&name[..start], Some(number.into()), rest),
-        Err(_) => (name, None, ""),
-    }
-}
-
-/// Writes out a pattern's `(a|b)` and `[0-3]`. Fails on what words cannot express, such as a lookahead, and when the
-/// budget is spent.
-fn expand(pattern: &str, budget: &mut usize) -> Option<Vec<String>> {
-    if ["(?!", "(?<", "(?=", "[^", "{"].iter().any(|syntax| pattern.contains(syntax)) {
-        return None;
-    }
-    let mut pending = vec![["(", &pattern.replace("(?:", "(").replace("[0-9]+", "*"), ")"].concat()];
-    let mut names = Vec::new();
-    while let Some(name) = pending.pop() {
-        let Some(close) = name.find([')', ']']) else {
-            names.push(name);
-            continue;
-        };
-        let open = name[..close].rfind(['(', '['])?;
-        let (before, inside, after) = (&name[..open], &name[open + 1..close], &name[close + 1..]);
-        let mut add = |choice: &str| {
-            *budget = budget.saturating_sub(before.len() + choice.len() + after.len() + COST_OF_A_NAME);
-            (*budget > 0).then(|| pending.push([before, choice, after.trim_start_matches('?')].concat()))
-        };
-        if after.starts_with('?') {
-            add("")?;
-        }
-        if name[close..].starts_with(')') {
-            inside.split('|').try_for_each(add)?;
+        if !self.layers.is_empty() && !self.is_tower() || self.draft || self.roles == Roles::MAX {
+            0
         } else {
-            let listed = |letter: u8| {
-                inside.as_bytes().contains(&letter) && letter != b'-'
-                    || inside.as_bytes().windows(3).any(|span| span[1] == b'-' && (span[0]..=span[2]).contains(&letter))
-            };
-            (b'.'..=b'z')
-                .filter(|&letter| listed(letter))
-                .try_for_each(|letter| add(char::from(letter).encode_utf8(&mut [0; 4])))?;
+            self.roles
         }
     }
-    Some(names)
 }

@@ -1,6 +1,6 @@
 //! Moves the layer numbers in a quantisation config to a model of another depth.
 
-use super::condense::alternatives;
+use super::patterns::{alternatives, listed_layers};
 use crate::config::Json;
 
 /// Rewrites the condensed names of a model with `old` layers for one whose layers copy `originals`.
@@ -24,18 +24,14 @@ fn rewrite(json: &mut Json, old: u64, originals: &[u64]) -> bool {
 
 /// Returns whether `name` still has a layer. One that does not spell its numbers out stays as it is.
 fn rename(name: &mut String, old: u64, originals: &[u64]) -> bool {
-    let Some((before, rest)) = name.split_once("layers.").filter(|(before, _)| !before.contains("mtp")) else {
+    let Some((before, listed, after)) = listed_layers(name).filter(|(before, ..)| !before.contains("mtp")) else {
         return true;
     };
-    let (listed, after) = rest.split_at(rest.find(['.', '*']).unwrap_or(rest.len()));
-    let listed = listed.trim_start_matches('(').trim_end_matches(')').split('|');
-    let Ok(listed) = listed.map(|number| number.parse::<u16>().map(u64::from)).collect::<Result<Vec<_>, _>>() else {
-        return true;
-    };
+    let listed: Vec<u64> = listed.split('|').filter_map(|number| number.parse::<u16>().ok().map(u64::from)).collect();
     let decoder = (0..).zip(originals).filter(|(_, original)| listed.contains(original)).map(|(layer, _)| layer);
     // Draft layers are numbered on from the decoder's.
     let draft = listed.iter().filter_map(|number| Some(number.checked_sub(old)? + originals.len() as u64));
     let numbers: Vec<u64> = decoder.chain(draft).collect();
-    *name = [before, "layers.", &alternatives(&numbers), after].concat();
+    *name = [before, &alternatives(&numbers), after].concat();
     !numbers.is_empty()
 }

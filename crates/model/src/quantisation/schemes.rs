@@ -1,13 +1,13 @@
 //! Each quantisation method's way of stating its formats.
 
 use super::Scheme;
-use super::names::{BUDGET, set};
+use super::names::set;
+use super::patterns::BUDGET;
 use crate::Role::{Embedding, Head, Lookup, Projector, Router, TowerAttention, TowerMlp};
 use crate::config::{Json, Keys, Section};
-use crate::{Dtype, Format, Layered, Model};
+use crate::{Dtype, Format, Layered, Model, words};
 
-const EXCLUSIONS: [&str; 5] =
-    ["modules_to_not_convert", "ignore", "ignored_layers", "exclude_modules", "llm_int8_skip_modules"];
+const EXCLUSIONS: &str = "modules_to_not_convert ignore ignored_layers exclude_modules llm_int8_skip_modules";
 
 /// Methods that convert every linear layer that they are not told to leave take the towers too.
 const TOWERS: u64 = set(&[TowerAttention, TowerMlp, Projector]);
@@ -42,8 +42,14 @@ pub fn read(outer: &Section, config: &Section, model: &mut Model) -> Scheme {
         "compressed-tensors" | "compressed_tensors" => compressed_tensors(config, &mut scheme),
         "modelopt" => modelopt(config),
         "mlx" => Some(mlx(config, &mut scheme, model)),
-        "" => return (config.missing("quant_method"), scheme).1,
-        _ => return (config.unsupported("quant_method", method), scheme).1,
+        "" => {
+            config.missing("quant_method");
+            None
+        }
+        _ => {
+            config.unsupported("quant_method", method);
+            None
+        }
     };
     if [outer, config].iter().any(|section| section.text("expert_dtype") == "fp4") {
         scheme.add(config, "", "experts", Some(Format::Mxfp4));
@@ -59,7 +65,7 @@ pub fn read(outer: &Section, config: &Section, model: &mut Model) -> Scheme {
     }
     // Beside another method, ModelOpt's lists say only what ModelOpt changed.
     if method == "modelopt" || config.text("quant_algo").is_empty() {
-        EXCLUSIONS.iter().for_each(|key| scheme.add_list(config, key, None));
+        words::each(EXCLUSIONS).for_each(|key| scheme.add_list(config, key, None));
     }
     for_each_module(&config.section("quantized_layers"), &mut |name, module| {
         scheme.add(config, "quantized_layers", name, modelopt(module));
@@ -72,8 +78,7 @@ pub fn read(outer: &Section, config: &Section, model: &mut Model) -> Scheme {
 /// Visits each entry of a map from module names to their settings.
 fn for_each_module(map: &Section, visit: &mut dyn FnMut(&str, &Section)) {
     for member in map.json.members() {
-        member.used.set(true);
-        visit(&member.key, &map.nested(&member.key, &member.value));
+        visit(&member.key, &map.inside(&member.key, member));
     }
 }
 
@@ -88,7 +93,7 @@ fn bits(config: &Section, keys: Keys) -> u8 {
 /// The size of a group, where -1 or none means a whole row.
 fn group(config: &Section) -> u32 {
     const KEYS: &str = "group_size q_group_size";
-    if config.value(KEYS) == Some(&Json::Number(-1.0)) { 0 } else { config.or_zero(KEYS) as u32 }
+    if matches!(config.value(KEYS), Some(Json::Number(-1.0))) { 0 } else { config.or_zero(KEYS) as u32 }
 }
 
 fn integers(config: &Section, zero_point: bool, group_index: bool) -> Format {
@@ -123,7 +128,10 @@ fn fp8(config: &Section) -> Format {
         Some([rows, cols]) => {
             Format::Fp8Block { rows: config.whole(BLOCK, rows) as u32, cols: config.whole(BLOCK, cols) as u32 }
         }
-        Some(_) => (config.invalid(BLOCK, "two numbers"), Format::Fp8Tensor).1,
+        Some(_) => {
+            config.invalid(BLOCK, "two numbers");
+            Format::Fp8Tensor
+        }
         None if config.text("strategy") == "channel" => Format::Fp8Channel,
         None => Format::Fp8Tensor,
     }
@@ -169,7 +177,10 @@ fn modelopt(config: &Section) -> Option<Format> {
         "MXFP8" => Format::Mxfp8,
         name if name.contains("NVFP4") => Format::Nvfp4,
         name if name.contains("MXFP4") => Format::Mxfp4,
-        name => return (config.unsupported("quant_algo", name), None).1,
+        name => {
+            config.unsupported("quant_algo", name);
+            return None;
+        }
     })
 }
 
@@ -183,6 +194,7 @@ fn mlx(config: &Section, scheme: &mut Scheme, model: &mut Model) -> Format {
     };
     scheme.also = set(&[Embedding, Lookup, Head, Router]);
     model.draft = Layered::default();
+    // `bits` tells the method where it is not stated, so the reduced config keeps it in every mode.
     config.value("bits");
     for_each_module(config, &mut |name, module| match module.json {
         Json::Object(_) => scheme.add(config, name, name, Some(format(module))),
@@ -206,8 +218,11 @@ fn kv_dtype(config: &Section) -> Option<Dtype> {
         }
         None => config.text(ALGORITHM),
     };
+    if named.is_empty() || named.eq_ignore_ascii_case("none") {
+        return None;
+    }
     let dtype = Dtype::from_name(named);
-    if dtype.is_none() && !named.is_empty() && !named.eq_ignore_ascii_case("none") {
+    if dtype.is_none() {
         config.unsupported(ALGORITHM, named);
     }
     dtype

@@ -2,7 +2,7 @@
 
 use super::roles;
 use super::summary::Summary;
-use crate::{Error, Span};
+use crate::{Error, Span, words};
 
 /// Which blocks have a window, where the file has no list of them.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,13 +61,13 @@ impl Architecture {
         if file.values("block_count").is_empty() {
             return Err(Error::NotADecoder { name: name.clone(), what: "a GGUF with no `block_count`" });
         }
-        if let Some(&(_, windows, window)) = KNOWN.iter().find(|(all, ..)| all.split(' ').any(|own| own == name)) {
+        if let Some(&(_, windows, window)) = KNOWN.iter().find(|(all, ..)| words::has(all, name)) {
             return Ok((Self { windows, window }, None));
         }
         let is_plain = |key: &str| {
-            let of_projector = !file.projector.is_empty()
-                && ["vision", "audio", "has_", "use_"].iter().any(|start| key.starts_with(start));
-            of_projector || PLAIN_KEYS.split(' ').any(|start| key.starts_with(start)) && !key.ends_with("_swa")
+            let of_projector =
+                !file.projector.is_empty() && words::any("vision audio has_ use_", &|start| key.starts_with(start));
+            of_projector || words::any(PLAIN_KEYS, &|start| key.starts_with(start)) && !key.ends_with("_swa")
         };
         let keys = file.keys.iter().map(|(key, _)| key.as_str()).filter(|key| !is_plain(key));
         let matrices = file.tensors.iter().filter(|entry| entry.shape[1] > 1).map(|entry| entry.name.as_str());

@@ -11,7 +11,7 @@ mod summary;
 use architecture::Architecture;
 pub(super) use summary::Summary;
 
-use crate::{Bytes, Dtype, Error, Group, MAX_LAYERS, Model, PerLayerInput, Residual, Role, Tensor};
+use crate::{Dtype, Error, Group, MAX_LAYERS, Model, PerLayerInput, Residual, Role, Tensor};
 
 /// The model in `written`, which is a [`Summary`] as a config holds it.
 pub(crate) fn gguf_model(written: &str) -> Result<Model, Error> {
@@ -71,9 +71,7 @@ pub(crate) fn gguf_model(written: &str) -> Result<Model, Error> {
     model.weights.outer = file.tensors_of(None).map(|entry| roles::tensor(entry, &Default::default())).collect();
     model.head_bias = model.weights.outer.iter().any(|tensor| tensor.role == Role::Head && tensor.cols == 1);
     model.towers.extend(projector::tower(&file, hidden));
-    if model.checkpoint_bytes() > Bytes::LIMIT {
-        return Err(Error::Limit("the model's weights are over the limit of 2^53 bytes"));
-    }
+    model.check_size()?;
     file.fault.into_inner().map_or(Ok(model), Err)
 }
 

@@ -3,7 +3,7 @@
 use super::summary::Entry;
 use crate::Role::{self, *};
 use crate::Split::{self, Cols, KvHeads, Replicated, Rows, Vocab};
-use crate::{LayerKind, Tensor};
+use crate::{LayerKind, Tensor, words};
 
 /// Names without `.weight`, `.bias` or `.scale`. A fused tensor takes the role of its first part.
 const ROLES: &[(&str, Role, Split)] = &[
@@ -58,7 +58,7 @@ const ROLES: &[(&str, Role, Split)] = &[
 pub(super) fn position(name: &str) -> usize {
     let stem = [".weight", ".bias", ".scale", ".input_scale"].iter().find_map(|end| name.strip_suffix(end));
     let stem = stem.unwrap_or(name);
-    ROLES.iter().position(|(names, ..)| names.split(' ').any(|own| own == stem)).unwrap_or(ROLES.len())
+    ROLES.iter().position(|(names, ..)| words::has(names, stem)).unwrap_or(ROLES.len())
 }
 
 /// The role that the name has in an attention layer, if it is known.

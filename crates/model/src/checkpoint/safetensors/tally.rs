@@ -1,7 +1,7 @@
 //! Sums a checkpoint's tensors by the part of the model that their names put them in.
 
 use crate::checkpoint::with_numbers;
-use crate::{Dtype, MAX_LAYERS};
+use crate::{Dtype, MAX_LAYERS, words};
 
 /// The parts outside the decoder's layers, in the order in which they are written.
 #[derive(Clone, Copy)]
@@ -59,14 +59,14 @@ impl Tally {
     }
 
     fn part_of(&mut self, name: &str) -> usize {
-        let any = |words: &str, test: &dyn Fn(&str) -> bool| words.split(' ').any(test);
-        if any("inv_freq .attn.bias .attention.bias .masked_bias position_ids", &|ending| name.ends_with(ending)) {
+        if words::any("inv_freq .attn.bias .attention.bias .masked_bias position_ids", &|ending| name.ends_with(ending))
+        {
             return Outer::Buffers as usize;
         }
         let (mut layer, mut inner, mut outer, mut read) = (None, Inner::Mixer, Outer::Other, 0);
         for segment in name.split('.') {
             read += segment.len() + 1;
-            let is = |words| any(words, &|word| word == segment);
+            let is = |list| words::has(list, segment);
             if let Some(first_part) = layer {
                 if is("experts switch_mlp") || (is("input_linear output_linear") && name.contains("moe")) {
                     let part = first_part + Inner::RoutedExperts as usize;
@@ -83,7 +83,7 @@ impl Tally {
                 break;
             } else if segment.starts_with("mtp") {
                 return Outer::Draft as usize;
-            } else if any("vision visual audio image projector", &|word| segment.contains(word))
+            } else if words::any_inside("vision visual audio image projector", segment)
                 || is("vit vpm resampler merger aligner connector mlp1")
             {
                 return Outer::Towers as usize;
