@@ -59,6 +59,11 @@ impl Step {
         Self { sequences, tokens, context: seq, logit_rows: sequences.min(tokens) }
     }
 
+    /// The same with logits for every token, if `all` is set.
+    pub fn with_all_logits(self, all: bool) -> Self {
+        if all { Self { logit_rows: self.tokens, ..self } } else { self }
+    }
+
     /// `each` new tokens for every sequence.
     pub fn decode(sequences: u64, seq: u64, each: u64) -> Self {
         Self { sequences, tokens: sequences * each, context: seq, logit_rows: sequences * each }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use vramplan_model::{Bytes, Model, catalogue};
 
-use crate::engines::{Engine, Prepared, Rules, Setup};
+use crate::engines::{Engine, Prepared, Rules, Setup, generic};
 use crate::memory::{MemoryInputs, Usage};
 use crate::scenario::keys::{self, MAX_BATCH};
 use crate::scenario::{Key, MAX_SEQ, Scenario, Value};
@@ -33,8 +33,7 @@ static ALWAYS_IN_A_LINK: [&Key; 8] = [
 /// Any other Hub id has to be fetched, which is a front end's job: see [`needs_fetch`].
 pub fn find_model(scenario: &Scenario) -> Result<Model, Error> {
     if let Some(packed) = scenario.text(&keys::CONFIG) {
-        return Model::unpack(packed)
-            .map_err(|error| Error::new(keys::CONFIG.name, error.to_string().replace("`config` ", "it ")));
+        return Model::unpack(packed).map_err(|error| Error::new(keys::CONFIG.name, error.to_string()));
     }
     catalogue_model(scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default))
 }
@@ -50,7 +49,7 @@ pub fn catalogue_model(id: &str) -> Result<Model, Error> {
 /// The Hub id that a front end has to fetch for this scenario, if there is one.
 pub fn needs_fetch(scenario: &Scenario) -> Option<&str> {
     let id = scenario.text(&keys::MODEL).filter(|_| scenario.text(&keys::CONFIG).is_none())?;
-    catalogue::ids().all(|known| !known.eq_ignore_ascii_case(id)).then_some(id)
+    (!catalogue::has(id)).then_some(id)
 }
 
 /// A scenario that is ready to be planned at any batch and length.
@@ -61,9 +60,10 @@ pub struct Planner {
     given: Scenario,
     /// Those that apply, with the engine's own values filled in.
     pub(crate) effective: Scenario,
-    pub(crate) tokens_per_image: Option<u64>,
+
     workload: Workload,
-    prepare: Prepare,
+    /// What prepares other scenarios alike; the whole generic engine if there is none.
+    prepare: Option<Prepare>,
 }
 
 /// An engine's `prepare`, or a profile's.
@@ -94,12 +94,28 @@ impl Planner {
         Self::with(scenario, model, Rc::new(rules.prepare))
     }
 
+    /// [`new`](Self::new) with the least code, for a page's first result. It gives nothing unless the engine is the
+    /// generic one, on one device, and the model has attention alone, takes text alone and is loaded as published.
+    pub fn basic(scenario: &Scenario, model: &Arc<Model>) -> Option<Result<Self, Error>> {
+        generic::is_basic(scenario, model).then(|| Self::prepared_by(scenario, model.clone(), &generic::prepare_basic))
+    }
+
     /// Another scenario or model, under the same engine or profile.
     pub(crate) fn alike(&self, scenario: &Scenario, model: Arc<Model>) -> Result<Self, Error> {
-        Self::with(scenario, model, self.prepare.clone())
+        Self::with(scenario, model, self.prepare.clone().unwrap_or_else(|| Rc::new(generic::RULES.prepare)))
     }
 
     pub(crate) fn with(given: &Scenario, model: Arc<Model>, prepare: Prepare) -> Result<Self, Error> {
+        let mut planner = Self::prepared_by(given, model, &*prepare)?;
+        planner.prepare = Some(prepare);
+        Ok(planner)
+    }
+
+    fn prepared_by(
+        given: &Scenario,
+        model: Arc<Model>,
+        prepare: &dyn Fn(&Setup) -> Result<Prepared, Error>,
+    ) -> Result<Self, Error> {
         let mut setup = Setup::new(given, model)?;
         let mut ignored = Vec::new();
         for (key, value) in given.values() {
@@ -122,13 +138,12 @@ impl Planner {
         if let Some(format) = effective.get(keys::WEIGHTS.name) {
             setup.scenario.put(&keys::WEIGHTS, format.clone());
         }
-        let tokens_per_image = setup.image()?.map(|image| image.tokens);
-        let image_tokens = tokens_per_image.unwrap_or(0) * effective.count(&keys::IMAGES).unwrap_or(0);
+        let image_tokens = prepared.tokens_per_image.unwrap_or(0) * effective.count(&keys::IMAGES).unwrap_or(0);
         if image_tokens > MAX_SEQ {
             return Err(Error::new("images", "their tokens are past the limit of 2^27"));
         }
         let workload = Workload::new(&effective, image_tokens);
-        let planner = Self { setup, prepared, given: given.clone(), effective, tokens_per_image, workload, prepare };
+        let planner = Self { setup, prepared, given: given.clone(), effective, workload, prepare: None };
         match planner.longest_seq() {
             longest if planner.load().seq > longest => {
                 Err(Error::new("seq", format!("this model's position table ends at {} tokens", grouped(longest))))
@@ -140,6 +155,11 @@ impl Planner {
     /// The model, devices and engine.
     pub fn setup(&self) -> &Setup {
         &self.setup
+    }
+
+    /// The same with the model that is served, which differs where the engine is told to override its config.
+    pub(crate) fn served(&self) -> &Setup {
+        self.prepared.overridden.as_ref().unwrap_or(&self.setup)
     }
 
     /// The keys as they were given.
@@ -193,7 +213,7 @@ impl Planner {
 
     /// The longest `seq` that can be planned: a learned position table is a hard limit.
     pub fn longest_seq(&self) -> u64 {
-        let model = &self.setup.model;
+        let model = &self.served().model;
         if model.learned_positions > 0 { model.trained_length.clamp(1, MAX_SEQ) } else { MAX_SEQ }
     }
 

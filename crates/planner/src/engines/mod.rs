@@ -1,7 +1,9 @@
 //! Engines. Each is a policy that decides counts; the evaluator alone turns them into bytes.
 
 pub mod generic;
+mod layers;
 pub mod llama_cpp;
+mod pytorch;
 mod serving;
 mod setup;
 pub mod sglang;
@@ -9,6 +11,8 @@ pub mod transformers;
 pub mod vllm;
 
 pub use setup::{Setup, release};
+
+use vramplan_model::Bytes;
 
 use crate::cache::KvDtypes;
 use crate::memory::MemoryInputs;
@@ -38,6 +42,37 @@ pub struct Engine {
     pub applies: fn(&Setup, &Key) -> bool,
     /// Why a choice of a key cannot be had here, and what would work. Such a choice is disabled, and refused.
     pub unavailable: fn(&Setup, &Key, &str) -> Option<&'static str>,
+    /// What the solvers must know of it beforehand.
+    pub ways: Ways,
+}
+
+/// What decides which changes are worth trying under an engine.
+#[derive(Debug)]
+pub struct Ways {
+    /// The files that it serves.
+    pub files: Files,
+    /// The highest utilisation that is offered as one change among several.
+    pub safe_utilization: f64,
+    /// The flag under which `tp` counts the GPUs of all data-parallel groups, if that is how it runs them.
+    pub dp_within_tp: Option<&'static Key>,
+    /// The key that shares layers among a given number of GPUs, if there is one.
+    pub layer_shares: Option<&'static Key>,
+}
+
+impl Ways {
+    const USUAL: Self =
+        Self { files: Files::Safetensors, safe_utilization: 1.0, dp_within_tp: None, layer_shares: None };
+}
+
+/// The kind of weight files that an engine serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Files {
+    /// Checkpoints as the Hub has them.
+    Safetensors,
+    /// GGUF files alone.
+    Gguf,
+    /// GGUF on a Mac or a CPU, and checkpoints elsewhere.
+    ByDevice,
 }
 
 /// How an engine plans. It is apart from [`Engine`] so that a page can list every engine and load the code of one.
@@ -70,6 +105,12 @@ pub struct Prepared {
     pub resolved: Resolved,
     /// The formats that the cache's logical size is given in.
     pub kv_dtypes: KvDtypes,
+    /// All the model's tensors, in the format that `weights` asks for.
+    pub weight_bytes: Bytes,
+    /// What one image adds to a prompt, if the model takes images.
+    pub tokens_per_image: Option<u64>,
+    /// The setup with the model that is served, where one of the engine's keys overrides its config.
+    pub overridden: Option<Setup>,
     /// What a user should know, whatever the load.
     pub notes: Vec<String>,
 }
@@ -85,7 +126,7 @@ pub trait Policy {
     }
 
     /// Words the load that was last counted. It runs once per plan.
-    fn describe(&self, setup: &Setup, load: &Load, ranks: &[MemoryInputs], description: &mut Description);
+    fn describe(&self, _setup: &Setup, _load: &Load, _ranks: &[MemoryInputs], _description: &mut Description) {}
 }
 
 /// What an engine says of a plan. It starts with general wording, which the engine may replace.

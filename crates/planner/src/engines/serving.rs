@@ -1,6 +1,6 @@
 //! What the two servers that fill a pool, vLLM and SGLang, have in common.
 
-use vramplan_model::{Attention, Bytes, Dtype, Format, Model, Span};
+use vramplan_model::{Attention, Bytes, Dtype, Format, Model, Recurrent, Span, Weights};
 
 use super::{Description, Prepared, Setup};
 use crate::command::listed;
@@ -35,20 +35,21 @@ pub(super) fn unavailable(key: &Key, choice: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn any_attention(model: &Model, test: fn(&Attention) -> bool) -> bool {
-    model.layers.kinds.iter().any(|layer| layer.attention.as_ref().is_some_and(test))
-}
-
-/// Whether the model has DeepSeek V4's compressed attention.
-pub(super) fn is_compressed(model: &Model) -> bool {
-    any_attention(model, |attention| attention.compressed.is_some())
+/// One rank's channels of a mixer's convolution. Groups that the ranks cannot share evenly are copied.
+pub(super) fn conv_channels(mixer: &Recurrent, tp: u64) -> u64 {
+    mixer.inner() / tp + 2 * mixer.groups.div_ceil(tp) * mixer.state_dim
 }
 
 /// The format that the method in `key` converts a 16-bit checkpoint to as it loads, out of those that can.
-pub(super) fn online_format(setup: &Setup, key: &Key, methods: &[(&str, Format)]) -> Result<Option<Format>, Error> {
+pub(super) fn online_format(
+    setup: &Setup,
+    weights: &Weights,
+    key: &Key,
+    methods: &[(&str, Format)],
+) -> Result<Option<Format>, Error> {
     let Some(method) = setup.scenario.text(key) else { return Ok(None) };
     let mut is_quantised = false;
-    setup.weights()?.for_each(&mut |tensor, _| is_quantised |= tensor.format.is_quantised());
+    weights.for_each(&mut |tensor, _| is_quantised |= tensor.format.is_quantised());
     if is_quantised || listed("none unquant", &method.to_ascii_lowercase()) {
         return Ok(None);
     }
@@ -164,7 +165,9 @@ pub(super) fn prepare(
         Some(overrides) => {
             let model =
                 setup.model.with_overrides(overrides).map_err(|error| Error::new(key.name, error.to_string()))?;
-            prepare(&Setup { model: model.into(), ..setup.clone() })?
+            let overridden = Setup { model: model.into(), ..setup.clone() };
+            let prepared = prepare(&overridden)?;
+            Prepared { overridden: Some(overridden), ..prepared }
         }
     };
     if setup.scenario.size(&keys::HOST_MEMORY).is_some() && !prepared.ranks.iter().any(|rank| rank.device.is_host()) {

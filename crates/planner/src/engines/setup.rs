@@ -14,6 +14,9 @@ use crate::memory::MemoryInputs;
 use crate::scenario::{Group, Key, Scenario, keys};
 use crate::vision::Image;
 
+/// The length that is planned by default, for an engine that reserves what it is told to.
+pub(super) const SHORT_SEQ: u64 = 4096;
+
 /// A scenario with its model and devices looked up.
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -72,22 +75,42 @@ impl Setup {
         }
     }
 
+    /// What other processes hold on each GPU.
+    pub fn used_vram(&self) -> Bytes {
+        self.scenario.size(&keys::USED_VRAM).unwrap_or_default()
+    }
+
+    /// What an engine sees as free on a device before it loads anything.
+    pub fn free_memory(&self, device: &Device) -> Bytes {
+        device.capacity - self.used_vram() - device.context()
+    }
+
+    /// The `seq` key, or else a short length that the model allows.
+    pub fn seq_or_short(&self) -> u64 {
+        let short = if self.model.trained_length > 0 { self.model.trained_length.min(SHORT_SEQ) } else { SHORT_SEQ };
+        self.scenario.count(&keys::SEQ).unwrap_or(short)
+    }
+
     /// An empty rank on a device, with the memory that is already in use.
     pub fn rank(&self, device: &Device) -> MemoryInputs {
-        let in_use = self.scenario.size(&keys::USED_VRAM).unwrap_or_default();
-        MemoryInputs { in_use, ..MemoryInputs::new(device.clone()) }
+        let mut rank = MemoryInputs::new(device.clone());
+        rank.in_use = self.used_vram();
+        rank
     }
 
     /// Empty ranks for `count` GPUs from `first` on that hold the same: one for each distinct device.
     pub fn ranks(&self, first: u64, count: u64) -> Vec<MemoryInputs> {
-        if self.devices.len() == 1 {
-            return vec![MemoryInputs { count, ..self.rank(self.device()) }];
-        }
+        let (distinct, each) = if self.devices.len() == 1 { (1, count) } else { (count, 1) };
         let mut ranks: Vec<MemoryInputs> = Vec::new();
-        for device in (first..first + count).map(|gpu| self.device_at(gpu)) {
-            match ranks.iter_mut().find(|rank| rank.device == *device) {
-                Some(rank) => rank.count += 1,
-                None => ranks.push(self.rank(device)),
+        for gpu in first..first + distinct {
+            let device = self.device_at(gpu);
+            match ranks.iter_mut().find(|rank| rank.device.id == device.id) {
+                Some(rank) => rank.count += each,
+                None => {
+                    let mut rank = self.rank(device);
+                    rank.count = each;
+                    ranks.push(rank);
+                }
             }
         }
         ranks
@@ -173,6 +196,11 @@ impl Setup {
     pub fn image(&self) -> Result<Option<Image>, Error> {
         let (width, height) = self.scenario.pixels(&keys::IMAGE_SIZE).unwrap_or((1024, 1024));
         self.model.vision_tower().map(|tower| Image::new(tower, width, height)).transpose()
+    }
+
+    /// The tokens of that image.
+    pub fn tokens_per_image(&self) -> Result<Option<u64>, Error> {
+        Ok(self.image()?.map(|image| image.tokens))
     }
 
     /// Whether any layer has routed experts.

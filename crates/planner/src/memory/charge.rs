@@ -3,18 +3,21 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use vramplan_model::{Bytes, Dtype, product};
+use vramplan_model::{Bytes, Dtype};
 
+use super::Formula;
+use crate::scenario::Value;
 use crate::words::counted;
 
 /// A number and what it counts, in the plural: `(8, "heads")`.
 pub type Factor = (u64, &'static str);
 
 /// How far a figure can be trusted, from most to least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
     /// It follows from shapes.
+    #[default]
     Exact,
     /// It was read from the checkpoint's headers or from the user's own log.
     Measured,
@@ -57,7 +60,7 @@ impl Product {
 
     /// The size.
     pub fn bytes(&self) -> Bytes {
-        let count = product(self.factors.iter().map(|factor| factor.0));
+        let Bytes(count) = self.factors.iter().fold(Bytes(1), |count, factor| count * factor.0);
         match self.element {
             Element::Bytes(each) => each * count,
             Element::Number(dtype) => dtype.bytes(count),
@@ -65,14 +68,15 @@ impl Product {
     }
 
     /// The formula for `units` of these, with its numbers filled in.
-    pub(crate) fn formula(&self, units: &[Factor]) -> String {
+    fn formula(&self, units: &[Factor]) -> String {
         let factors = units.iter().chain(&self.factors).filter(|factor| **factor != ONCE);
         let mut parts: Vec<_> = factors.map(|&(count, noun)| counted(count, noun)).collect();
         match self.element {
             Element::Bytes(Bytes(1)) if !parts.is_empty() => {}
             Element::Bytes(each) => parts.push(counted(each.0, "bytes")),
             Element::Number(dtype) => {
-                parts.push(format!("{} B ({})", dtype.bytes(1 << 16).0 as f64 / 65536.0, dtype.name()));
+                let each = Value::Number(dtype.bytes(1 << 16).0 as f64 / 65536.0);
+                parts.push(format!("{each} B ({})", dtype.name()));
             }
         }
         parts.join(" × ")
@@ -103,6 +107,7 @@ pub struct Charge {
     parts: Vec<Product>,
     unit: Bytes,
     units: [Factor; 2],
+    bytes: Bytes,
 }
 
 impl Charge {
@@ -114,12 +119,14 @@ impl Charge {
     /// One unit that is the sum of several parts.
     pub fn of_parts(label: impl Into<Cow<'static, str>>, basis: Basis, parts: Vec<Product>, why: &'static str) -> Self {
         let (label, unit) = (label.into(), parts.iter().map(Product::bytes).sum());
-        Self { label, why, basis, range: (1.0, 1.0), outside_budget: false, parts, unit, units: [ONCE; 2] }
+        Self { label, why, basis, range: (1.0, 1.0), outside_budget: false, parts, unit, units: [ONCE; 2], bytes: unit }
     }
 
     /// A size with no formula, which [`set_bytes`](Self::set_bytes) gives for each load.
     pub fn variable(label: impl Into<Cow<'static, str>>, basis: Basis, why: &'static str) -> Self {
-        Self { units: [(0, "bytes"), ONCE], ..Self::new(label, basis, Bytes(1), why) }
+        let mut charge = Self::new(label, basis, Bytes(1), why);
+        charge.set_bytes(Bytes::ZERO);
+        charge
     }
 
     /// Says that the real size lies between these multiples of the figure.
@@ -134,12 +141,13 @@ impl Charge {
 
     /// Sets how many units there are.
     pub fn count(&mut self, units: u64, noun: &'static str) {
-        self.units = [(units, noun), ONCE];
+        self.count_each((units, noun), ONCE);
     }
 
     /// Sets the units as a product, such as sequences × tokens.
     pub fn count_each(&mut self, outer: Factor, inner: Factor) {
         self.units = [outer, inner];
+        self.bytes = self.unit * outer.0 * inner.0;
     }
 
     /// Sets the size of a [`variable`](Self::variable) charge.
@@ -154,16 +162,22 @@ impl Charge {
 
     /// How many units there are.
     pub fn units(&self) -> u64 {
-        product([self.units[0].0, self.units[1].0])
+        (Bytes(self.units[0].0) * self.units[1].0).0
     }
 
     /// The size of all units.
     pub fn bytes(&self) -> Bytes {
-        self.unit * self.units()
+        self.bytes
     }
 
     /// Each part's formula, and its size over all units.
-    pub(crate) fn formulas(&self) -> impl Iterator<Item = (String, Bytes)> {
-        self.parts.iter().map(|part| (part.formula(&self.units), part.bytes() * self.units()))
+    pub(super) fn formulas(&self) -> Vec<Formula> {
+        let formula = |part: &Product| Formula { text: part.formula(&self.units), bytes: part.bytes() * self.units() };
+        self.parts.iter().map(formula).collect()
     }
+}
+
+/// The size of all these charges.
+pub fn total(charges: &[Charge]) -> Bytes {
+    charges.iter().map(Charge::bytes).sum()
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use vramplan_model::Bytes;
 
-use super::{Charge, MemoryInputs};
+use super::{Charge, KernelWorkspace, MemoryInputs};
 use crate::schedule::Run;
 
 /// The top-level terms of every ledger, in the order that they are stacked.
@@ -53,7 +53,16 @@ impl TermId {
 
     /// What the term is, in a sentence.
     pub fn why(self) -> &'static str {
-        self.words()[2]
+        match self {
+            Self::Weights => "The parameters that this device holds, with their scales and any copies.",
+            Self::KvCache => "What attention keeps of earlier tokens. It grows with batch and length.",
+            Self::RecurrentState => "A fixed state for each sequence, whatever its length.",
+            Self::Caches => "Saved states for prefix reuse, rollback and verification.",
+            Self::Activations => "The most that one forward pass holds at once. Layers reuse it.",
+            Self::VisionScratch => "The image encoder's working memory.",
+            Self::Workspaces => "Buffers that kernels and captured graphs keep between steps.",
+            Self::Driver => "What the driver and its libraries take outside the engine's allocator.",
+        }
     }
 
     /// Its colour in every chart, from Okabe and Ito's colour-blind-safe palette.
@@ -61,17 +70,16 @@ impl TermId {
         ["#0072b2", "#e69f00", "#cc79a7", "#d4c51f", "#009e73", "#d55e00", "#56b4e9", "#8a8f98"][self as usize]
     }
 
-    #[rustfmt::skip]
-    fn words(self) -> [&'static str; 3] {
+    fn words(self) -> [&'static str; 2] {
         match self {
-            Self::Weights => ["weights", "Weights", "The parameters that this device holds, with their scales and any copies."],
-            Self::KvCache => ["kv_cache", "KV cache", "What attention keeps of earlier tokens. It grows with batch and length."],
-            Self::RecurrentState => ["recurrent_state", "Recurrent state", "A fixed state for each sequence, whatever its length."],
-            Self::Caches => ["caches", "State caches", "Saved states for prefix reuse, rollback and verification."],
-            Self::Activations => ["activations", "Activations", "The most that one forward pass holds at once. Layers reuse it."],
-            Self::VisionScratch => ["vision_scratch", "Vision scratch", "The image encoder's working memory."],
-            Self::Workspaces => ["workspaces", "Workspaces", "Buffers that kernels and captured graphs keep between steps."],
-            Self::Driver => ["driver", "Driver", "What the driver and its libraries take outside the engine's allocator."],
+            Self::Weights => ["weights", "Weights"],
+            Self::KvCache => ["kv_cache", "KV cache"],
+            Self::RecurrentState => ["recurrent_state", "Recurrent state"],
+            Self::Caches => ["caches", "State caches"],
+            Self::Activations => ["activations", "Activations"],
+            Self::VisionScratch => ["vision_scratch", "Vision scratch"],
+            Self::Workspaces => ["workspaces", "Workspaces"],
+            Self::Driver => ["driver", "Driver"],
         }
     }
 }
@@ -120,9 +128,11 @@ impl MemoryInputs {
         let mut usage = Usage::default();
         usage.terms[TermId::Weights as usize] = self.weights.bytes();
         usage.terms[TermId::Activations as usize] = self.arena();
-        usage.terms[TermId::Workspaces as usize] = self.kernel_workspace_sizes().map(|(_, bytes)| bytes).sum();
+        for buffer in &self.kernel_workspaces {
+            usage.terms[TermId::Workspaces as usize] += self.size_of(buffer);
+        }
         usage.terms[TermId::Driver as usize] = self.driver_share() + self.chunk_slack;
-        for (term, charges) in self.charges() {
+        for &(term, charges) in &self.charges() {
             for charge in charges {
                 let bytes = charge.bytes();
                 usage.terms[term as usize] += bytes;
@@ -134,7 +144,9 @@ impl MemoryInputs {
                 }
             }
         }
-        usage.total = usage.terms.into_iter().sum();
+        for &bytes in &usage.terms {
+            usage.total += bytes;
+        }
         usage.limit = match self.is_bounded() {
             true => (self.budget + usage.outside_budget).min(self.device.capacity - self.in_use),
             false => Bytes::LIMIT,
@@ -170,15 +182,11 @@ impl MemoryInputs {
         Bytes(self.budget.0 / 1000) * self.driver_per_mille
     }
 
-    pub(super) fn kernel_workspace_sizes(&self) -> impl Iterator<Item = (&str, Bytes)> {
-        let charged =
-            self.kernel_workspaces.iter().filter(|buffer| !(buffer.in_fixed_arena && self.fixed_arena.is_some()));
-        charged.map(|buffer| (buffer.name.as_str(), buffer.bytes(&self.runs, self.device.sm_count.unwrap_or(0))))
+    /// A kernel workspace's size; nothing if a fixed arena holds it.
+    pub(super) fn size_of(&self, buffer: &KernelWorkspace) -> Bytes {
+        match buffer.in_fixed_arena && self.fixed_arena.is_some() {
+            true => Bytes::ZERO,
+            false => buffer.bytes(&self.runs, self.device.sm_count.unwrap_or(0)),
+        }
     }
-}
-
-/// How many units fit in what the other terms leave, taking the least over the GPUs. `unit` is given each one's index.
-pub fn fill(ranks: &[MemoryInputs], unit: &dyn Fn(usize) -> Bytes) -> u64 {
-    let gpus = ranks.iter().enumerate().filter(|(_, rank)| !rank.device.is_host());
-    gpus.map(|(index, rank)| rank.evaluate().room().holds(unit(index))).min().unwrap_or(0)
 }

@@ -1,11 +1,10 @@
 //! A device's ledger: the evaluator's figures as a tree of terms that add up, each with its explanation.
 
 use serde::Serialize;
-use vramplan_model::Bytes;
+use vramplan_model::{Bytes, Group};
 
-use super::{Basis, Charge, MemoryInputs, TermId};
+use super::{Basis, Charge, CopyRule, MemoryInputs, TermId};
 use crate::schedule::Run;
-use crate::words::{counted, grouped};
 
 /// Where one device's memory goes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -71,93 +70,89 @@ pub struct Formula {
     pub bytes: Bytes,
 }
 
-/// Collects the children of one top-level term.
-pub(super) struct Children {
-    parent: TermId,
-    explained: bool,
+/// What a line of a ledger stands for.
+pub(crate) enum Source<'a> {
+    Term(TermId),
+    Tensors(Group, Basis),
+    Copies(&'a CopyRule),
+    FixedArena,
+    Run(&'a Run),
+    KernelWorkspace,
+    Charge(&'a Charge),
+    DriverShare,
+    ChunkSlack,
+}
+
+/// Explains a line of so many bytes.
+pub(crate) type Explain = fn(&MemoryInputs, Source, Bytes) -> Explanation;
+
+/// A ledger's top-level terms while their children are added.
+struct Terms<'a> {
+    inputs: &'a MemoryInputs,
+    explain: Option<Explain>,
     terms: Vec<Term>,
 }
 
-impl Children {
-    /// Adds a child unless it is empty. `explain` is called only if explanations were asked for.
-    pub(super) fn add(&mut self, label: &str, bytes: Bytes, basis: Basis, explain: &dyn Fn() -> Explanation) {
+impl Terms<'_> {
+    fn term(&self, id: String, label: &str, bytes: Bytes, basis: Basis, source: Source) -> Term {
+        let range = match source {
+            Source::Charge(&Charge { range: (low, high), .. }) if low < high => {
+                Some([bytes.scaled(low), bytes.scaled(high).min(Bytes::LIMIT)])
+            }
+            _ => None,
+        };
+        let explanation = self.explain.map(|explain| explain(self.inputs, source, bytes));
+        Term { id, label: label.to_owned(), bytes, basis, range, children: Vec::new(), explanation }
+    }
+
+    /// Adds a child to a term, unless it is empty.
+    fn add(&mut self, parent: TermId, label: &str, bytes: Bytes, basis: Basis, source: Source) {
         if bytes == Bytes::ZERO {
             return;
         }
-        let mut id = [self.parent.id(), "."].concat();
-        for word in label.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-            id.extend((!id.ends_with('.')).then_some('_'));
-            id.push_str(word);
-        }
-        id.make_ascii_lowercase();
-        while self.terms.iter().any(|term| term.id == id) {
+        let mut id = child_id(parent, label);
+        while self.terms[parent as usize].children.iter().any(|term| term.id == id) {
             id.push('_');
         }
-        let explanation = self.explained.then(explain);
-        self.terms.push(Term {
-            id,
-            label: label.to_owned(),
-            bytes,
-            basis,
-            range: None,
-            children: Vec::new(),
-            explanation,
-        });
-    }
-
-    pub(super) fn add_stated(&mut self, label: &str, bytes: Bytes, why: &str, formula: &dyn Fn() -> String) {
-        self.add(label, bytes, Basis::Modelled, &|| Explanation::new(why, &mut [(formula(), bytes)].into_iter()));
-    }
-
-    fn add_charge(&mut self, charge: &Charge) {
-        let (bytes, (low, high)) = (charge.bytes(), charge.range);
-        self.add(&charge.label, bytes, charge.basis, &|| Explanation::new(charge.why, &mut charge.formulas()));
-        if let Some(term) = self.terms.last_mut().filter(|_| bytes > Bytes::ZERO && low < high) {
-            term.range = Some([bytes.scaled(low), bytes.scaled(high).min(Bytes::LIMIT)]);
+        let child = self.term(id, label, bytes, basis, source);
+        let parent = &mut self.terms[parent as usize];
+        if parent.range.or(child.range).is_some() {
+            let ([low, high], [least, most]) =
+                (parent.range.unwrap_or([parent.bytes; 2]), child.range.unwrap_or([bytes; 2]));
+            parent.range = Some([low + least, (high + most).min(Bytes::LIMIT)]);
         }
-    }
-
-    fn into_parent(self) -> Term {
-        let Self { parent, explained, terms } = self;
-        let bound =
-            |end: usize| terms.iter().map(|term| term.range.map_or(term.bytes, |range| range[end])).sum::<Bytes>();
-        Term {
-            id: parent.id().to_owned(),
-            label: parent.label().to_owned(),
-            bytes: terms.iter().map(|term| term.bytes).sum(),
-            basis: terms.iter().map(|term| term.basis).max().unwrap_or(Basis::Exact),
-            range: terms.iter().any(|term| term.range.is_some()).then(|| [bound(0), bound(1).min(Bytes::LIMIT)]),
-            explanation: explained.then(|| Explanation { text: parent.why().to_owned(), formulas: Vec::new() }),
-            children: terms,
-        }
+        parent.bytes += bytes;
+        parent.basis = parent.basis.max(basis);
+        parent.children.push(child);
     }
 }
 
-impl Explanation {
-    pub(super) fn new(text: &str, formulas: &mut dyn Iterator<Item = (String, Bytes)>) -> Self {
-        Self { text: text.to_owned(), formulas: formulas.map(|(text, bytes)| Formula { text, bytes }).collect() }
+/// `kv_cache.full_attention_unused`, from `Full attention, unused`.
+fn child_id(parent: TermId, label: &str) -> String {
+    let mut id = String::with_capacity(parent.id().len() + label.len() + 2);
+    id.push_str(parent.id());
+    id.push('.');
+    let mut is_parted = false;
+    for &byte in label.as_bytes() {
+        if byte.is_ascii_alphanumeric() {
+            if is_parted && !id.ends_with('.') {
+                id.push('_');
+            }
+            id.push(char::from(byte.to_ascii_lowercase()));
+        }
+        is_parted = !byte.is_ascii_alphanumeric();
     }
+    id
 }
 
 impl MemoryInputs {
     /// The ledger at the current counts, with or without explanations.
     pub fn ledger(&self, explained: bool) -> Ledger {
-        let mut terms = TermId::ALL.map(|parent| Children { parent, explained, terms: Vec::new() });
-        self.weights.itemise(&mut terms[TermId::Weights as usize]);
-        self.itemise_arena(&mut terms[TermId::Activations as usize]);
-        for (name, bytes) in self.kernel_workspace_sizes() {
-            let why = "The most that any kernel of its family asks for, in any run.";
-            terms[TermId::Workspaces as usize].add_stated(name, bytes, why, &|| counted(bytes.0, "bytes"));
-        }
-        for (term, charges) in self.charges() {
-            charges.iter().for_each(|charge| terms[term as usize].add_charge(charge));
-        }
-        let driver = &mut terms[TermId::Driver as usize];
-        let share = || format!("{} ÷ 1,000 × {}", counted(self.budget.0, "bytes"), self.driver_per_mille);
-        driver.add_stated("Share of the budget", self.driver_share(), "Page tables grow with what is mapped.", &share);
-        let why = "What small allocations leave unused of the chunks that they share.";
-        driver.add_stated("Chunk slack", self.chunk_slack, why, &|| counted(self.chunk_slack.0, "bytes"));
+        self.itemise(explained.then_some(super::explain))
+    }
 
+    /// The same, for a caller that is not to link the explanations unless it asks for them.
+    pub(crate) fn itemise(&self, explain: Option<Explain>) -> Ledger {
         let (usage, bounded) = (self.evaluate(), self.is_bounded());
         Ledger {
             name: [self.device.name.as_str(), if self.role.is_empty() { "" } else { ", " }, &self.role].concat(),
@@ -169,37 +164,39 @@ impl MemoryInputs {
             total: usage.total,
             spare: self.pool.min(Bytes::LIMIT) - usage.pooled(),
             headroom: bounded.then_some(usage.headroom()),
-            terms: terms.into_iter().map(Children::into_parent).collect(),
+            terms: self.terms(explain),
         }
     }
 
-    fn itemise_arena(&self, children: &mut Children) {
+    fn terms(&self, explain: Option<Explain>) -> Vec<Term> {
+        use TermId::{Activations, Driver, Weights, Workspaces};
+        let mut terms = Terms { inputs: self, explain, terms: Vec::with_capacity(TermId::ALL.len()) };
+        for &term in &TermId::ALL {
+            let empty = terms.term(term.id().to_owned(), term.label(), Bytes::ZERO, Basis::Exact, Source::Term(term));
+            terms.terms.push(empty);
+        }
+        for (&group, &(bytes, basis)) in Group::ALL.iter().zip(self.weights.groups()) {
+            terms.add(Weights, group.names().1, bytes, basis, Source::Tensors(group, basis));
+        }
+        for (rule, bytes) in self.weights.copies() {
+            let label = [rule.id.as_str(), if rule.leaked { " (leaked copy)" } else { " (copy)" }].concat();
+            terms.add(Weights, &label, *bytes, Basis::Modelled, Source::Copies(rule));
+        }
         match (self.fixed_arena, self.largest_run()) {
-            (Some(arena), run) => {
-                let packed = || format!("in place of a packed {}", run.map(Run::arena).unwrap_or_default());
-                children.add_stated("Fixed arena", arena, "The engine allocates its buffers once.", &packed);
-            }
-            (None, Some(run)) => children.add(run.label, run.arena(), Basis::Modelled, &|| explain_run(run)),
+            (Some(arena), _) => terms.add(Activations, "Fixed arena", arena, Basis::Modelled, Source::FixedArena),
+            (None, Some(run)) => terms.add(Activations, run.label, run.arena(), Basis::Modelled, Source::Run(run)),
             (None, None) => {}
         }
+        for buffer in &self.kernel_workspaces {
+            terms.add(Workspaces, &buffer.name, self.size_of(buffer), Basis::Modelled, Source::KernelWorkspace);
+        }
+        for &(term, charges) in &self.charges() {
+            for charge in charges {
+                terms.add(term, &charge.label, charge.bytes(), charge.basis, Source::Charge(charge));
+            }
+        }
+        terms.add(Driver, "Share of the budget", self.driver_share(), Basis::Modelled, Source::DriverShare);
+        terms.add(Driver, "Chunk slack", self.chunk_slack, Basis::Modelled, Source::ChunkSlack);
+        terms.terms
     }
-}
-
-/// Lists the buffers that are live at a run's fullest step.
-fn explain_run(run: &Run) -> Explanation {
-    let (schedule, counts) = (run.schedule(), run.counts());
-    let Some(peak) = run.stages().into_iter().max_by_key(|stage| stage.bytes) else { return Explanation::default() };
-    let live = schedule.buffers.iter().filter(|buffer| buffer.is_live(peak.step) && buffer.size.at(counts).0 > 0);
-    let buffers = live.map(|buffer| {
-        let (count, each) = (grouped(counts.get(buffer.size.per)), counted(buffer.size.bytes.0, "bytes"));
-        (format!("{}: {count} × {each}", buffer.name), buffer.size.at(counts))
-    });
-    let gaps =
-        (run.arena() > peak.bytes).then(|| ("gaps that the allocator leaves".to_owned(), run.arena() - peak.bytes));
-    let text = format!(
-        "The buffers live at the fullest step, in the {} stage. With no reuse, the schedule would take {}.",
-        peak.stage,
-        schedule.bytes_without_reuse(counts)
-    );
-    Explanation::new(&text, &mut buffers.chain(gaps))
 }

@@ -2,14 +2,17 @@
 
 mod charge;
 mod evaluate;
+mod explain;
 mod ledger;
 mod weights;
 mod workspace;
 
 use vramplan_model::Bytes;
 
-pub use charge::{Basis, Charge, Factor, Product};
-pub use evaluate::{TermId, Usage, fill};
+pub use charge::{Basis, Charge, Factor, Product, total};
+pub use evaluate::{TermId, Usage};
+pub(crate) use explain::explain;
+pub(crate) use ledger::Explain;
 pub use ledger::{Explanation, Formula, Ledger, Term};
 pub use weights::{CopyLaw, CopyRule, Held, Weights};
 pub use workspace::{Expression, KernelWorkspace, Operator, Variables};
@@ -97,6 +100,6 @@ impl MemoryInputs {
 
     /// The run with the largest arena; the first of equals.
     pub fn largest_run(&self) -> Option<&Run> {
-        self.runs.iter().rev().max_by_key(|run| run.arena())
+        self.runs.iter().reduce(|largest, run| if run.arena() > largest.arena() { run } else { largest })
     }
 }

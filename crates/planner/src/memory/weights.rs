@@ -2,9 +2,7 @@
 
 use vramplan_model::{Bytes, Format, Group, Role, Tensor, product};
 
-use super::ledger::Children;
-use super::{Basis, Explanation};
-use crate::words::counted;
+use super::Basis;
 
 /// A tensor, or this device's share of one, in each of several layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,14 +109,24 @@ fn admits<T>(list: &[T], matches: impl Fn(&T) -> bool) -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Weights {
     held: Vec<Held>,
-    stored: Bytes,
+    bytes: Bytes,
+    groups: [(Bytes, Basis); Group::ALL.len()],
     copies: Vec<(CopyRule, Bytes)>,
 }
 
 impl Weights {
     /// These tensors, with no copies.
     pub fn new(held: Vec<Held>) -> Self {
-        Self { stored: held.iter().map(Held::bytes).sum(), held, copies: Vec::new() }
+        let mut weights = Self { held, ..Self::default() };
+        for held in &weights.held {
+            let (bytes, (in_group, basis)) = (held.bytes(), &mut weights.groups[held.tensor.group as usize]);
+            weights.bytes += bytes;
+            *in_group += bytes;
+            if held.tensor.measured.is_some() {
+                *basis = Basis::Measured;
+            }
+        }
+        weights
     }
 
     /// Adds the copies of each rule that applies to this `model_type` under these settings.
@@ -127,7 +135,9 @@ impl Weights {
             if admits(&rule.model_types, |name| name == model_type)
                 && rule.settings.iter().all(|s| settings.contains(s))
             {
-                self.copies.push((rule.clone(), self.held.iter().map(|held| rule.bytes(held)).sum()));
+                let bytes = self.held.iter().map(|held| rule.bytes(held)).sum();
+                self.bytes += bytes;
+                self.copies.push((rule.clone(), bytes));
             }
         }
         self
@@ -140,46 +150,16 @@ impl Weights {
 
     /// Stored bytes and copies together.
     pub fn bytes(&self) -> Bytes {
-        self.stored + self.copies.iter().map(|copy| copy.1).sum()
+        self.bytes
     }
 
-    pub(super) fn itemise(&self, children: &mut Children) {
-        let mut groups = [(Bytes::ZERO, Basis::Exact); Group::ALL.len()];
-        for held in &self.held {
-            let (bytes, basis) = &mut groups[held.tensor.group as usize];
-            *bytes += held.bytes();
-            if held.tensor.measured.is_some() {
-                *basis = Basis::Measured;
-            }
-        }
-        for (group, (bytes, basis)) in Group::ALL.into_iter().zip(groups) {
-            children.add(group.names().1, bytes, basis, &|| self.explain(group, basis));
-        }
-        for (rule, bytes) in &self.copies {
-            let label = [rule.id.as_str(), if rule.leaked { " (leaked copy)" } else { " (copy)" }].concat();
-            let why = "The loader derives this from the stored tensors, which stay loaded too.";
-            children.add_stated(&label, *bytes, why, &|| format!("{} of each matching matrix", rule.count));
-        }
+    /// The stored bytes and the basis of each of [`Group::ALL`].
+    pub(super) fn groups(&self) -> &[(Bytes, Basis)] {
+        &self.groups
     }
 
-    /// One formula per format: parameters × bits each.
-    fn explain(&self, group: Group, basis: Basis) -> Explanation {
-        let mut formats: Vec<(&str, u64, Bytes)> = Vec::new();
-        for held in self.held.iter().filter(|held| held.tensor.group == group) {
-            let (name, elements) = (held.tensor.format.name(), held.tensor.elements().saturating_mul(held.layers));
-            match formats.iter_mut().find(|format| format.0 == name) {
-                Some(format) => *format = (name, format.1.saturating_add(elements), format.2 + held.bytes()),
-                None => formats.push((name, elements, held.bytes())),
-            }
-        }
-        let mut formulas = formats.into_iter().map(|(name, elements, bytes)| {
-            let bits = (bytes.0 as f64 * 8000.0 / elements.max(1) as f64).round() / 1000.0;
-            (format!("{} × {bits} bits ({name})", counted(elements, "parameters")), bytes)
-        });
-        let why = match basis {
-            Basis::Measured => "Tensor sizes as the checkpoint's headers give them.",
-            _ => "Tensor shapes follow from the config. Bits include scales and zero points.",
-        };
-        Explanation::new(why, &mut formulas)
+    /// Each rule in force, with the size of its copies.
+    pub(super) fn copies(&self) -> &[(CopyRule, Bytes)] {
+        &self.copies
     }
 }

@@ -26,6 +26,9 @@ pub struct Parallelism {
 }
 
 impl Parallelism {
+    /// One GPU.
+    pub const SINGLE: Self = Self { tp: 1, pp: 1, dp: 1, ep: 1 };
+
     /// The split that the scenario's keys imply, where `gpus` = `tp` × `pp` × `dp`.
     ///
     /// GPUs that no key accounts for go to the widest tensor parallelism that the model allows, then to stages.
@@ -86,7 +89,11 @@ impl Parallelism {
     pub fn resolved(self) -> Vec<(&'static Key, Value)> {
         let Self { tp, pp, dp, ep } = self;
         let counts = [(&keys::GPUS, self.gpus()), (&keys::TP, tp), (&keys::PP, pp), (&keys::DP, dp), (&keys::EP, ep)];
-        counts.into_iter().map(|(key, count)| (key, Value::Count(count))).collect()
+        let mut resolved = Vec::with_capacity(16);
+        for &(key, count) in &counts {
+            resolved.push((key, Value::Count(count)));
+        }
+        resolved
     }
 }
 

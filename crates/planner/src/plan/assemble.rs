@@ -4,9 +4,9 @@ use vramplan_model::{Bytes, CacheKind, KvAttentionKind, KvCacheShape, KvLayout, 
 
 use super::{CacheSize, Figure, ModelSize, Outcome, Plan, Report};
 use crate::cache::logical_bytes;
-use crate::engines::Description;
+use crate::engines::{Description, generic};
 use crate::forward::{Forward, ModelMemoryBreakdown, Step};
-use crate::memory::Ledger;
+use crate::memory::{Explain, Ledger, explain};
 use crate::parallel::Shard;
 use crate::planner::Point;
 use crate::scenario::{MAX_SEQ, keys};
@@ -17,19 +17,19 @@ use crate::{Error, Load, Planner};
 impl Planner {
     /// The plan for the scenario's own load.
     pub fn plan(&mut self) -> Result<Plan, Error> {
-        self.assemble(false)
+        self.assemble(None)
     }
 
     /// The same, with an explanation on every term.
     pub fn explained_plan(&mut self) -> Result<Plan, Error> {
-        self.assemble(true)
+        self.assemble(Some(explain))
     }
 
-    fn assemble(&mut self, explained: bool) -> Result<Plan, Error> {
+    fn assemble(&mut self, explain: Option<Explain>) -> Result<Plan, Error> {
         let (load, limits) = (self.load(), self.limits());
         let point = self.at(load.batch, load.seq);
-        let (setup, ranks) = (&self.setup, &self.prepared.ranks);
-        let devices: Vec<_> = ranks.iter().map(|rank| rank.ledger(explained)).collect();
+        let (setup, ranks) = (self.served(), &self.prepared.ranks);
+        let devices: Vec<_> = ranks.iter().map(|rank| rank.itemise(explain)).collect();
         let cache = self.cache_size(&load);
         if devices.iter().map(|ledger| ledger.total).chain([cache.logical_bytes]).any(|bytes| bytes > Bytes::LIMIT) {
             let largest = devices.iter().flat_map(|ledger| &ledger.terms).max_by_key(|term| term.bytes);
@@ -40,7 +40,7 @@ impl Planner {
         let mut description = self.general_description(&load, &point, &devices);
         self.prepared.policy.describe(setup, &load, ranks, &mut description);
         let Description { outcome, headline, summary, report, offload, vision, notes } = description;
-        let parameter_bytes = setup.weights()?.bytes();
+        let parameter_bytes = self.prepared.weight_bytes;
         let checkpoint_bytes = if setup.as_if().is_some() { parameter_bytes } else { setup.model.checkpoint_bytes() };
         Ok(Plan {
             verdict: outcome.verdict(),
@@ -75,13 +75,13 @@ impl Planner {
             Outcome::FailsOnImage => format!("Starts, then the first image is {over} over"),
             _ => format!("Does not fit: {over} over{place}"),
         };
-        let model = &self.setup.model;
+        let model = &self.served().model;
         let mut notes = [model.notes.as_slice(), &self.prepared.notes].concat();
         if (1..load.seq).contains(&model.trained_length) {
             notes.push(format!("seq is past the {} tokens that the config states.", grouped(model.trained_length)));
         }
         let mut vision = Report::default();
-        if let Some(tokens) = self.tokens_per_image {
+        if let Some(tokens) = self.prepared.tokens_per_image {
             vision.add("tokens_per_image", "Tokens per image", Figure::Count(tokens));
         }
         let summary = if bounded { format!("{} of {}", usage.total, usage.limit) } else { String::new() };
@@ -90,7 +90,12 @@ impl Planner {
 
     fn cache_size(&self, load: &Load) -> CacheSize {
         let logical = |load: Load| {
-            logical_bytes(&self.setup.model, &load.with_images(), self.prepared.kv_dtypes, self.setup.compute_dtype())
+            logical_bytes(
+                &self.served().model,
+                &load.with_images(),
+                self.prepared.kv_dtypes,
+                self.served().compute_dtype(),
+            )
         };
         let reserved = self.prepared.ranks.iter().map(|rank| rank.pool.max(rank.evaluate().pooled()) * rank.count);
         let growth = logical(Load::uniform(1, MAX_SEQ)) - logical(Load::uniform(1, MAX_SEQ / 2));
@@ -103,7 +108,7 @@ impl Planner {
     }
 
     fn strides(&self, load: &Load) -> Option<KvStrides> {
-        let (layer, layers) = self.setup.model.layers.counts().find(|(layer, _)| layer.caches().next().is_some())?;
+        let (layer, layers) = self.served().model.layers.counts().find(|(layer, _)| layer.caches().next().is_some())?;
         let (heads, entry) = (layer.attention?.heads, layer.caches().next()?);
         let layout = match self.effective.choice(&keys::KV_LAYOUT)? {
             "paged" => KvLayout::Paged { block_size: self.effective.count(&keys::BLOCK_SIZE)? },
@@ -121,12 +126,10 @@ impl Planner {
     fn forward(&self, load: &Load, parameters: Bytes) -> ModelMemoryBreakdown {
         let eager = self.effective.choice(&keys::ATTENTION) == Some("eager");
         let forward =
-            Forward { model: &self.setup.model, dtype: self.setup.compute_dtype(), eager, shard: Shard::WHOLE };
+            Forward { model: &self.served().model, dtype: self.served().compute_dtype(), eager, shard: Shard::WHOLE };
         let chunk = self.effective.count(&keys::PREFILL_CHUNK).unwrap_or(u64::MAX);
-        let mut step = Step::prefill(load.batch, load.with_images().seq, chunk);
-        if self.effective.choice(&crate::engines::generic::keys::LOGITS) == Some("all") {
-            step.logit_rows = step.tokens;
-        }
+        let step = Step::prefill(load.batch, load.with_images().seq, chunk)
+            .with_all_logits(generic::has_all_logits(&self.effective));
         ModelMemoryBreakdown::of(&forward, step, parameters)
     }
 }

@@ -2,6 +2,7 @@
 
 mod copies;
 mod expression;
+mod lists;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,8 +14,9 @@ use vramplan_model::Model;
 
 use self::copies::{CopyEntry, ServedEntry};
 use self::expression::Definition;
-use crate::engines::Setup;
-use crate::engines::generic::{self, CacheUnit, Lists};
+use self::lists::{CacheUnit, Lists};
+use crate::engines::generic::{self, Loader};
+use crate::engines::{Prepared, Setup};
 use crate::memory::{Expression, KernelWorkspace};
 use crate::scenario::keys;
 use crate::{Error, Planner, Scenario};
@@ -88,7 +90,17 @@ impl Profile {
             }
         }
         let profile = self.clone();
-        Planner::with(&scenario, model, Rc::new(move |setup| generic::prepare_with(setup, profile.lists(setup)?)))
+        Planner::with(&scenario, model, Rc::new(move |setup| profile.prepare(setup)))
+    }
+
+    fn prepare(&self, setup: &Setup) -> Result<Prepared, Error> {
+        let loader = Loader {
+            served: self.served.iter().map(ServedEntry::rule).collect::<Result<_, _>>()?,
+            copies: copies::rules(&self.copies)?,
+            settings: copies::settings("settings", &self.settings)?,
+        };
+        let lists = self.lists(setup)?;
+        generic::prepare_with(setup, loader, &|base| lists.add_to(base))
     }
 
     fn lists(&self, setup: &Setup) -> Result<Lists, Error> {
@@ -109,9 +121,6 @@ impl Profile {
             Ok(KernelWorkspace { name: buffer.name.clone(), sizes, in_fixed_arena: buffer.in_fixed_arena })
         };
         Ok(Lists {
-            served: self.served.iter().map(ServedEntry::rule).collect::<Result<_, _>>()?,
-            copies: copies::rules(&self.copies)?,
-            settings: copies::settings("settings", &self.settings)?,
             caches: self.caches.iter().map(cache).collect::<Result<_, Error>>()?,
             runs: self.runs.iter().map(|run| read("runs.rows", &run.rows, &names)).collect::<Result<_, _>>()?,
             workspaces: self.workspaces.iter().map(workspace).collect::<Result<_, Error>>()?,

@@ -54,6 +54,16 @@ impl Run {
         Self { label, schedule, allocator, counts: Counts([0; COUNTS]), arena: Bytes::ZERO }
     }
 
+    /// Lays another allocator over it, and empties it.
+    pub fn set_allocator(&mut self, allocator: Box<dyn Allocator>) {
+        *self = Self::with_allocator(self.label, self.schedule.clone(), allocator);
+    }
+
+    /// Another run of the same schedule.
+    pub fn alike(&self, label: &'static str) -> Self {
+        Self::new(label, self.schedule.clone())
+    }
+
     /// Gives the run its counts. The same counts again cost nothing.
     pub fn set(&mut self, counts: &Counts) {
         if self.counts != *counts {

@@ -7,6 +7,8 @@ use super::sweep::{least_bytes, split_changes, split_words, with_fewest_gpus};
 use super::{Change, Trial};
 use crate::command::LENGTH_KEYS;
 use crate::planner::last_that_fits;
+use crate::scenario::Value;
+use crate::scenario::keys::UTILIZATION;
 use crate::words::grouped;
 use crate::{Outcome, Planner, Scenario, Verdict};
 
@@ -20,6 +22,7 @@ const FINISHING: [&str; 5] = ["utilization", "kv_dtype", "seq", "batch", "gpus"]
 
 /// Mixes that cost more than anything else that is offered.
 const BELOW_FOUR_BITS: [&str; 2] = ["q3_k_m", "q2_k"];
+const LARGE_LOSS: &str = "A large loss of accuracy, and it needs a checkpoint in that format.";
 
 /// A change that has been planned, and fits.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -83,7 +86,7 @@ pub fn fixes(planner: &Planner) -> Vec<Fix> {
     }
     let is_lossy = |fix: &Fix| fix.changes.iter().any(|(_, value)| BELOW_FOUR_BITS.contains(&value.as_str()));
     if let Some(lossy) = ordered.iter().position(is_lossy).map(|index| ordered.remove(index)) {
-        ordered.push(Fix { cost: lossy.cost.replace("Some loss", "A large loss"), ..lossy });
+        ordered.push(Fix { cost: LARGE_LOSS.to_owned(), ..lossy });
     }
     ordered
 }
@@ -188,10 +191,10 @@ fn pull(from: &mut Trial, lever: &Lever, goal: Outcome) -> Option<Pulled> {
 /// The step of a lever that frees the most, if it frees something. Weights below four bits and a cache below eight are
 /// too costly to be one change among several.
 fn furthest(from: &Trial, lever: &Lever) -> Option<Pulled> {
+    let safe = from.planner.setup().engine.ways.safe_utilization;
     let too_costly = |value: &str| match lever.key {
         "kv_dtype" => matches!(value, "q4_0" | "nvfp4"),
-        // SGLang runs its forward pass in what the share leaves.
-        "utilization" if from.planner.setup().engine.id == "sglang" => value > "0.88",
+        "utilization" => matches!(UTILIZATION.kind.read(value), Ok(Value::Number(share)) if share > safe),
         _ => BELOW_FOUR_BITS.contains(&value) || matches!(value, "iq4_xs" | "128" | "256"),
     };
     let pulled = match &lever.steps {

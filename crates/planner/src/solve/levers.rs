@@ -4,7 +4,7 @@ use vramplan_model::Bytes;
 
 use crate::Planner;
 use crate::device::Vendor;
-use crate::engines::Setup;
+use crate::engines::{Files, Setup};
 
 /// One kind of change.
 pub(super) struct Lever {
@@ -64,9 +64,9 @@ pub(super) fn levers(planner: &Planner) -> Vec<Lever> {
 
 /// Whether the model would be served from a GGUF here.
 fn uses_ggml(setup: &Setup) -> bool {
-    match setup.engine.id {
-        "generic" => matches!(setup.device().vendor, Vendor::Apple | Vendor::Host),
-        id => id == "llama-cpp",
+    match setup.engine.ways.files {
+        Files::ByDevice => matches!(setup.device().vendor, Vendor::Apple | Vendor::Host),
+        files => files == Files::Gguf,
     }
 }
 

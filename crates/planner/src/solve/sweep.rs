@@ -9,8 +9,9 @@ use super::levers::weight_formats;
 use super::{Change, Trial};
 use crate::cache::logical_bytes;
 use crate::device::{self, Device};
+use crate::engines::{Files, Ways};
 use crate::parallel::{Parallelism, tensor_problem};
-use crate::scenario::keys;
+use crate::scenario::{Group, keys};
 use crate::{Outcome, Planner, Scenario, Verdict};
 
 /// The counts of GPUs that are tried: any within a node, then whole nodes.
@@ -108,7 +109,7 @@ pub(super) fn with_fewest_gpus(
 
 /// What the GPUs must hold between them however they are split, so that hopeless counts are not planned.
 pub(super) fn least_bytes(planner: &Planner) -> Bytes {
-    let (setup, load) = (planner.setup(), planner.load());
+    let (setup, load) = (planner.served(), planner.load());
     if offloads(planner) {
         return Bytes::ZERO;
     }
@@ -122,8 +123,7 @@ pub(super) fn least_bytes(planner: &Planner) -> Bytes {
 
 /// Whether the scenario may keep weights or cache on the host.
 fn offloads(planner: &Planner) -> bool {
-    let keys = ["offload", "n_cpu_moe", "cpu_moe", "n_gpu_layers", "cpu_offload_gb", "kv_offload"];
-    keys.iter().any(|name| planner.scenario().get(name).is_some())
+    planner.scenario().values().any(|(key, _)| key.group == Group::Offload)
 }
 
 /// Each distinct matrix of the decoder's layers, with the number of layers that have it.
@@ -156,14 +156,14 @@ fn splits(planner: &Planner, gpus: u64) -> Vec<Parallelism> {
 pub(super) fn split_changes(planner: &Planner, device: &Device, split: Parallelism) -> Vec<Change> {
     let setup = planner.setup();
     let stated = |count: u64| if count > 1 && setup.applies(&keys::TP) { count.to_string() } else { String::new() };
-    // SGLang's `tp` counts the GPUs of all its data-parallel attention groups.
-    let attention_groups = setup.engine.id == "sglang" && split.dp > 1;
+    let Ways { dp_within_tp, layer_shares, .. } = setup.engine.ways;
+    let attention_groups = dp_within_tp.is_some() && split.dp > 1;
     let tp = split.tp * if attention_groups { split.dp } else { 1 };
     let tp = if tp == 1 && split.gpus() > 1 && setup.applies(&keys::TP) { "1".to_owned() } else { stated(tp) };
     let mut changes = vec![("device", device.id.clone()), ("gpus", split.gpus().to_string()), ("tp", tp)];
     changes.extend([("pp", split.pp), ("dp", split.dp), ("ep", split.ep)].map(|(name, count)| (name, stated(count))));
-    changes.push(("enable_dp_attention", if attention_groups { "true" } else { "" }.to_owned()));
-    changes.push(("tensor_split", String::new()));
+    changes.extend(dp_within_tp.map(|key| (key.name, if attention_groups { "true" } else { "" }.to_owned())));
+    changes.extend(layer_shares.map(|key| (key.name, String::new())));
     changes.retain(|(name, text)| planner.scenario().get(name).map(ToString::to_string).unwrap_or_default() != *text);
     changes
 }
@@ -205,7 +205,7 @@ pub fn models_that_fit(planner: &Planner) -> Vec<ModelFit> {
     let narrower = weight_formats(planner.setup());
     let fit = |&(id, parameters, ref model): &(&'static str, u64, Arc<Model>)| {
         let mut scenario = base.clone().with("model", id).ok()?;
-        let as_published = (planner.setup().engine.id != "llama-cpp").then_some("checkpoint");
+        let as_published = (planner.setup().engine.ways.files != Files::Gguf).then_some("checkpoint");
         // Re-quantising a quantised checkpoint is not something that people do.
         let formats =
             as_published.into_iter().chain(narrower.iter().copied().filter(|_| model.quant_method.is_empty()));

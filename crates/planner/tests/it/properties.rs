@@ -108,6 +108,14 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
+    fn a_basic_planner_agrees_with_the_whole_engine(case in cases(&["generic"], &[])) {
+        if let Some(basic) = Planner::basic(&case.0, &case.1) {
+            let answers = |mut planner: Planner| (planner.explained_plan(), solve::frontier(&planner), planner.effective().clone());
+            prop_assert_eq!(basic.map(answers), Planner::new(&case.0, case.1.clone()).map(answers));
+        }
+    }
+
+    #[test]
     fn terms_add_up_and_every_figure_is_a_safe_number(case in any_case()) {
         if let Some(plan) = case.planner().and_then(|mut planner| planner.explained_plan().ok()) {
             check_sums(&plan);

@@ -121,3 +121,11 @@ fn markdown_holds_the_ledger_and_keeps_text_as_text() {
     );
     assert!(markdown.contains("\n| KV cache | 4.00 GiB | 4,294,967,296 | exact |\n"));
 }
+
+#[test]
+fn a_basic_planner_is_offered_every_fix() {
+    let whole = planner(&format!("{LLAMA_8B}&device=t4"));
+    let basic = vramplan::Planner::basic(whole.scenario(), &whole.setup().model).unwrap().unwrap();
+    assert!(solve::fixes(&basic).iter().any(|fix| fix.label == "Use int8 weights"));
+    assert_eq!(solve::fixes(&basic), solve::fixes(&whole));
+}

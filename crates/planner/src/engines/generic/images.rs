@@ -1,74 +1,78 @@
 //! Images under the generic engine, whose encoder allocates nothing until the first one arrives.
 
-use vramplan_model::{CacheEntry, KvSource};
+use vramplan_model::{Bytes, CacheEntry, KvSource};
 
-use super::keys;
-use crate::cache::{CacheGroup, KvDtypes};
-use crate::engines::{Description, Setup};
-use crate::memory::{Basis, Charge, MemoryInputs, TermId};
-use crate::parallel::{Shard, Stage};
+use super::{Base, Settings, keys};
+use crate::cache::CacheGroup;
+use crate::engines::{Description, Policy, Setup};
+use crate::memory::{Basis, Charge, MemoryInputs, TermId, Usage};
+use crate::parallel::Shard;
 use crate::scenario::keys as shared;
 use crate::vision::VitScratch;
-use crate::{Error, Figure};
+use crate::{Error, Figure, Load, Outcome};
 
-pub(super) struct Images {
+struct Images {
+    settings: Settings,
     per_request: u64,
     /// Keys that each image gives the cross-attention layers.
     cross_tokens: u64,
-    scratch: VitScratch,
+    scratch: Bytes,
 }
 
-impl Images {
-    /// Nothing for a model that takes no images.
-    pub fn read(setup: &Setup) -> Result<Option<Self>, Error> {
-        let Some((tower, image)) = setup.model.vision_tower().zip(setup.image()?) else { return Ok(None) };
-        let [per_request, max_pixels] =
-            [&shared::IMAGES, &keys::MAX_PIXELS].map(|key| setup.scenario.count(key).unwrap_or(0));
-        let scratch = VitScratch::for_images(tower, &image, per_request, max_pixels)?;
-        Ok(Some(Self { per_request, cross_tokens: image.cross_tokens, scratch }))
-    }
-
-    /// Gives the first stage its scratch, and every stage the cache of its cross-attention layers, last among its KV.
-    pub fn add_charges(&self, setup: &Setup, stage: &Stage, shard: &Shard, dtypes: KvDtypes, rank: &mut MemoryInputs) {
-        if self.per_request > 0 && stage.is_first() {
+/// Gives the first stage its scratch, and every stage the cache of its cross-attention layers, last among its KV.
+pub(super) fn add(base: &mut Base) -> Result<(), Error> {
+    let (setup @ Setup { scenario, model, .. }, settings) = (base.setup, base.settings);
+    let Some((tower, image)) = model.vision_tower().zip(setup.image()?) else { return Ok(()) };
+    let [per_request, max_pixels] = [&shared::IMAGES, &keys::MAX_PIXELS].map(|key| scenario.count(key).unwrap_or(0));
+    let scratch = VitScratch::for_images(tower, &image, per_request, max_pixels)?;
+    for (stage, rank) in base.stages.iter().zip(&mut base.ranks) {
+        if per_request > 0 && stage.is_first() {
             let why = "Allocated at full capacity when the first image arrives, and then kept.";
-            let buffers = self.scratch.buffers.iter();
+            let buffers = scratch.buffers.iter();
             rank.vision =
                 buffers.map(|buffer| Charge::new(buffer.purpose, Basis::Modelled, buffer.bytes, why)).collect();
         }
         let mut parts = Vec::new();
-        for (layer, layers) in setup.model.layers.counts_in(stage.layers.clone()) {
+        for (layer, layers) in model.layers.counts_in(stage.layers.clone()) {
             if let Some(cross) = layer.attention.filter(|attention| attention.source == KvSource::Cross) {
                 let (heads, key_dim, value_dim) = (cross.kv_heads, cross.key_dim, cross.value_dim);
-                let entry = shard.cache(CacheEntry { heads, key_dim, value_dim, ..CacheEntry::default() });
-                parts.extend(CacheGroup { entry, layers }.parts(dtypes));
+                let entry =
+                    Shard::of(settings.split).cache(CacheEntry { heads, key_dim, value_dim, ..CacheEntry::default() });
+                parts.extend(CacheGroup { entry, layers }.parts(base.kv_dtypes));
             }
         }
-        rank.kv.push(Charge::of_parts(
-            "Cross-attention",
-            Basis::Exact,
-            parts,
-            "The keys and values of each request's images.",
-        ));
+        let why = "The keys and values of each request's images.";
+        rank.kv.push(Charge::of_parts("Cross-attention", Basis::Exact, parts, why));
     }
+    base.add(Box::new(Images { settings, per_request, cross_tokens: image.cross_tokens, scratch: scratch.bytes() }));
+    Ok(())
+}
 
-    pub fn count(&self, batch: u64, rank: &mut MemoryInputs) {
-        if let Some(cross) = rank.kv.last_mut() {
-            cross.count_each((batch * self.per_request, "images"), (self.cross_tokens, "tokens"));
+fn without_scratch(usage: &Usage) -> Bytes {
+    usage.total - usage.term(TermId::VisionScratch)
+}
+
+impl Policy for Images {
+    fn count(&mut self, load: &Load, ranks: &mut [MemoryInputs]) {
+        let images = self.settings.replica(load).batch * self.per_request;
+        for cross in ranks.iter_mut().filter_map(|rank| rank.kv.last_mut()) {
+            cross.count_each((images, "images"), (self.cross_tokens, "tokens"));
         }
     }
 
-    /// Whether every device would have room but for the scratch.
-    pub fn are_the_cause(&self, ranks: &[MemoryInputs]) -> bool {
-        let mut usages = ranks.iter().map(MemoryInputs::evaluate);
-        let starts = |usage: crate::memory::Usage| usage.total - usage.term(TermId::VisionScratch) <= usage.limit;
-        self.per_request > 0 && usages.all(starts)
+    fn outcome(&self, _: &Load, ranks: &[MemoryInputs], by_bytes: Outcome) -> Outcome {
+        let starts = || ranks.iter().map(MemoryInputs::evaluate).all(|usage| without_scratch(&usage) <= usage.limit);
+        if by_bytes == Outcome::OutOfMemory && self.per_request > 0 && starts() {
+            Outcome::FailsOnImage
+        } else {
+            by_bytes
+        }
     }
 
     /// Gives the first rank's total before and after the first image, and warns if only the first of them fits.
-    pub fn describe(&self, first: &MemoryInputs, description: &mut Description) {
-        let (usage, scratch) = (first.evaluate(), self.scratch.bytes());
-        let before = usage.total - usage.term(TermId::VisionScratch);
+    fn describe(&self, _: &Setup, _: &Load, ranks: &[MemoryInputs], description: &mut Description) {
+        let (usage, scratch) = (ranks[0].evaluate(), self.scratch);
+        let before = without_scratch(&usage);
         for (key, label, bytes) in [
             ("scratch_bytes", "Encoder scratch", scratch),
             ("total_before_image_bytes", "Total before the first image", before),

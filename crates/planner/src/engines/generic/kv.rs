@@ -4,7 +4,7 @@ use vramplan_model::{Bytes, Span};
 
 use crate::Load;
 use crate::cache::{CacheGroup, KvDtypes};
-use crate::memory::{Basis, Charge};
+use crate::memory::{Basis, Charge, total};
 
 /// How a cache is laid out. The order of a contiguous cache's axes does not change its size.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +27,7 @@ pub(super) struct KvPool {
 
 impl KvPool {
     /// Three charges per group: its shared prefix, each sequence's own tokens, and the room that holds no token.
-    pub fn charges(&self, prefix: &str) -> Vec<Charge> {
+    pub fn add_charges(&self, prefix: &str, charges: &mut Vec<Charge>) {
         let unused = match self.layout {
             Layout::Contiguous => "A contiguous cache reserves the longest length for every sequence.",
             Layout::Paged { .. } => "A paged cache rounds each sequence up to whole blocks.",
@@ -37,10 +37,12 @@ impl KvPool {
             (", shared prefix", "Blocks that all sequences start with are stored once."),
             (", unused", unused),
         ];
-        let charge = |group: &CacheGroup, (suffix, why): (&str, &'static str)| {
-            Charge::of_parts([prefix, group.label(), suffix].concat(), Basis::Exact, group.parts(self.dtypes), why)
-        };
-        self.groups.iter().flat_map(|group| rows.map(|row| charge(group, row))).collect()
+        for group in &self.groups {
+            for (suffix, why) in &rows {
+                let label = [prefix, group.label(), suffix].concat();
+                charges.push(Charge::of_parts(label, Basis::Exact, group.parts(self.dtypes), why));
+            }
+        }
     }
 
     pub fn count(&self, load: &Load, charges: &mut [Charge]) {
@@ -62,9 +64,9 @@ impl KvPool {
         }
     }
 
-    /// The size of a fixed pool of blocks, each of which spans all layers.
-    pub fn bytes_of_blocks(&self, blocks: u64) -> Bytes {
-        let Layout::Paged { block_size, .. } = self.layout else { return Bytes::ZERO };
+    /// The pool's size: a fixed number of blocks, each of which spans all layers, or else what its charges need.
+    pub fn bytes_of(&self, blocks: Option<u64>, charges: &[Charge]) -> Bytes {
+        let (Some(blocks), Layout::Paged { block_size, .. }) = (blocks, self.layout) else { return total(charges) };
         let block = |group: &CacheGroup| group.bytes(self.dtypes) * block_size.div_ceil(group.entry.ratio.max(1));
         self.groups.iter().map(block).sum::<Bytes>() * blocks
     }

@@ -1,24 +1,30 @@
 //! "Any engine": what a lean server needs, with the settings by which real ones differ.
+//!
+//! A [`Base`] holds weights, KV, activations and the driver's terms. Each further mechanism adds its own charges and
+//! [`Policy`](super::Policy) to that, so a scenario that needs none is planned without their code.
 
+mod base;
 mod images;
 pub mod keys;
 mod kv;
-mod lists;
+mod lookup;
 mod offload;
-pub(super) mod overheads;
-mod policy;
-mod prepare;
+mod served;
 mod settings;
 mod state;
 
 use vramplan_model::Dtype;
 
-pub(crate) use lists::{CacheUnit, Lists, ServedRule};
-pub(crate) use prepare::prepare_with;
-pub(crate) use settings::DEFAULT_CHUNK;
+pub(crate) use base::Base;
+pub(crate) use served::{Loader, ServedRule};
+pub(crate) use settings::{DEFAULT_CHUNK, Settings, has_all_logits};
 
-use super::{Engine, Rules, Setup};
-use crate::scenario::{self, Key, keys as shared};
+use super::layers::is_recurrent;
+use super::{Engine, Files, Prepared, Rules, Setup, Ways};
+use crate::parallel::Parallelism;
+use crate::scenario::{self, Key, Value, keys as shared};
+use crate::schedule::FirstFit;
+use crate::{Error, Model, Scenario};
 
 pub(super) static ENGINE: Engine = Engine {
     id: "generic",
@@ -28,13 +34,54 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: shared::ALL,
     applies,
     unavailable,
+    ways: Ways { files: Files::ByDevice, ..Ways::USUAL },
 };
 
 /// How the generic engine plans.
-pub static RULES: Rules = Rules { engine: &ENGINE, prepare: |setup| prepare_with(setup, Lists::default()) };
+pub static RULES: Rules = Rules { engine: &ENGINE, prepare: |setup| prepare_with(setup, Loader::default(), &|_| {}) };
+
+/// Prepares the engine, with a profile's loader and whatever else `customise` adds.
+pub(crate) fn prepare_with(setup: &Setup, loader: Loader, customise: &dyn Fn(&mut Base)) -> Result<Prepared, Error> {
+    let (split, weights) = (Parallelism::read(setup)?, setup.weights()?);
+    let mut base = Base::new(setup, split, &weights)?;
+    state::add(&mut base);
+    lookup::add(&mut base);
+    offload::add(&mut base, &weights);
+    images::add(&mut base)?;
+    customise(&mut base);
+    served::add(&mut base, loader);
+    if setup.scenario.choice(&keys::ALLOCATOR) == Some("first-fit") {
+        for rank in base.gpus() {
+            rank.runs.iter_mut().for_each(|run| run.set_allocator(Box::new(FirstFit::default())));
+            rank.other_activations.clear();
+        }
+    }
+    Ok(Prepared { tokens_per_image: setup.tokens_per_image()?, ..base.finish() })
+}
+
+/// Whether [`prepare_basic`] gives the whole plan: a text model with attention alone, as published, on one device.
+pub(crate) fn is_basic(scenario: &Scenario, model: &Model) -> bool {
+    let adds_nothing = |(key, value): (&Key, &Value)| match (key.name, value) {
+        ("gpus" | "tp" | "pp" | "dp" | "ep", _) => matches!(value, Value::Count(1)),
+        ("weights" | "served_weights" | "offload" | "allocator", _) => {
+            matches!(value, Value::Choice(choice) if *choice == key.default)
+        }
+        ("device", Value::Text(devices)) => !devices.contains(','),
+        (name, _) => name != "prompt_lookup",
+    };
+    scenario.engine().id == ENGINE.id
+        && model.vision_tower().is_none()
+        && !is_recurrent(model)
+        && scenario.values().all(adds_nothing)
+}
+
+/// Prepares a scenario that [`is_basic`].
+pub(crate) fn prepare_basic(setup: &Setup) -> Result<Prepared, Error> {
+    Base::new(setup, Parallelism::SINGLE, &setup.model.weights).map(Base::finish)
+}
 
 fn applies(setup: &Setup, key: &Key) -> bool {
-    let recurrent = setup.model.layers.kinds.iter().any(|layer| layer.recurrent.is_some());
+    let recurrent = is_recurrent(&setup.model);
     match key.name {
         "padding_slots" | "state_dtype" | "conv_dtype" | "prefix_snapshots" | "rollback_depth" => recurrent,
         "verify_replay" => recurrent && !setup.model.draft.is_empty(),

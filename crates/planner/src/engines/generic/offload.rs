@@ -2,16 +2,57 @@
 
 use vramplan_model::{Bytes, Group, Weights};
 
-use crate::engines::Setup;
-use crate::memory::{Basis, Charge, Held, MemoryInputs, Product};
+use super::Base;
+use crate::engines::{Description, Policy, Setup};
+use crate::memory::{self, Basis, Charge, Held, MemoryInputs, Product};
 use crate::offload::PredictiveOffloadParams;
 use crate::parallel::{Shard, Stage};
 use crate::scenario::keys;
-use crate::{Figure, Report};
+use crate::{Figure, Load, Report};
+
+/// One offload for each GPU. The host follows them among the ranks.
+struct Offloads(Vec<Offload>);
+
+/// Takes what can move out of each GPU's weights, if the scenario offloads anything.
+pub(super) fn add(base: &mut Base, weights: &Weights) {
+    let (setup, shard) = (base.setup, Shard::of(base.settings.split));
+    let Some(what) = setup.scenario.choice(&keys::OFFLOAD).filter(|what| *what != "none") else { return };
+    let mut offloads = Vec::new();
+    for (stage, rank) in base.stages.iter().zip(&mut base.ranks) {
+        let mut held = rank.weights.held().to_vec();
+        let offload = match what {
+            "experts" => Offload::take_experts(setup, stage, &mut held),
+            _ => Offload::take_layers(weights, stage, &shard, &mut held),
+        };
+        rank.weights = memory::Weights::new(held);
+        offload.add_charges(rank);
+        offloads.push(offload);
+    }
+    base.host().other_weights.push(Charge::variable("Offloaded weights", Basis::Modelled, "What no GPU has room for."));
+    base.fill_with(Box::new(Offloads(offloads)));
+}
+
+impl Policy for Offloads {
+    fn count(&mut self, _: &Load, ranks: &mut [MemoryInputs]) {
+        let moved =
+            self.0.iter_mut().zip(ranks.iter_mut()).map(|(offload, rank)| offload.fill(rank) * rank.count).sum();
+        ranks[self.0.len()].other_weights[0].set_bytes(moved);
+    }
+
+    fn describe(&self, _: &Setup, _: &Load, ranks: &[MemoryInputs], description: &mut Description) {
+        let Some(most) = self.0.iter().min_by(|a, b| a.resident_share().total_cmp(&b.resident_share())) else { return };
+        let (moved, host_bytes) =
+            (most.describe(&mut description.offload), ranks[self.0.len()].other_weights[0].bytes());
+        description.offload.add("host_bytes", "On the host", Figure::Bytes(host_bytes));
+        if let Some(moved) = moved.filter(|_| description.outcome.fits()) {
+            description.headline = format!("Fits, with {moved} in {host_bytes} of host RAM");
+        }
+    }
+}
 
 /// What one rank can move to the host.
 #[derive(Clone, Debug)]
-pub(super) enum Offload {
+enum Offload {
     /// Each layer's least busy experts.
     Experts(PredictiveOffloadParams),
     /// Whole layers, from the last one back. They are copied through a staging buffer as they run.
@@ -24,27 +65,18 @@ pub(super) enum Offload {
 }
 
 impl Offload {
-    /// Takes what can move out of `held`, unless the scenario offloads nothing.
-    pub fn take(setup: &Setup, weights: &Weights, stage: &Stage, shard: &Shard, held: &mut Vec<Held>) -> Option<Self> {
-        match setup.scenario.choice(&keys::OFFLOAD)? {
-            "experts" => Some(Self::take_experts(setup, stage, held)),
-            "layers" => {
-                let sizes = weights
-                    .layers
-                    .map(|tensors| tensors.iter().map(|tensor| shard.tensor(tensor).bytes()).sum::<Bytes>());
-                let (mut running_total, mut largest) = (vec![Bytes::ZERO], Bytes::ZERO);
-                for (index, size) in stage.layers.clone().filter_map(|layer| sizes.get(layer)).enumerate() {
-                    running_total.push(running_total[index] + *size);
-                    largest = largest.max(*size);
-                }
-                // A stage lists its layers' tensors last.
-                let in_layers: usize =
-                    weights.layers.counts_in(stage.layers.clone()).map(|(tensors, _)| tensors.len()).sum();
-                held.truncate(held.len() - in_layers);
-                Some(Self::Layers { running_total, largest, resident: 0 })
-            }
-            _ => None,
+    fn take_layers(weights: &Weights, stage: &Stage, shard: &Shard, held: &mut Vec<Held>) -> Self {
+        let sizes =
+            weights.layers.map(|tensors| tensors.iter().map(|tensor| shard.tensor(tensor).bytes()).sum::<Bytes>());
+        let (mut running_total, mut largest) = (vec![Bytes::ZERO], Bytes::ZERO);
+        for (index, size) in stage.layers.clone().filter_map(|layer| sizes.get(layer)).enumerate() {
+            running_total.push(running_total[index] + *size);
+            largest = largest.max(*size);
         }
+        // A stage lists its layers' tensors last.
+        let in_layers: usize = weights.layers.counts_in(stage.layers.clone()).map(|(tensors, _)| tensors.len()).sum();
+        held.truncate(held.len() - in_layers);
+        Self::Layers { running_total, largest, resident: 0 }
     }
 
     fn take_experts(setup: &Setup, stage: &Stage, held: &mut Vec<Held>) -> Self {
@@ -64,7 +96,7 @@ impl Offload {
     }
 
     /// Gives a rank the charges that [`fill`](Self::fill) counts: the first of its other weights and of its workspaces.
-    pub fn add_charges(&self, rank: &mut MemoryInputs) {
+    fn add_charges(&self, rank: &mut MemoryInputs) {
         match self {
             Self::Experts(params) => {
                 let unit =
@@ -82,7 +114,7 @@ impl Offload {
     }
 
     /// Fills the room that the rank's other terms leave, and returns the bytes that go to the host.
-    pub fn fill(&mut self, rank: &mut MemoryInputs) -> Bytes {
+    fn fill(&mut self, rank: &mut MemoryInputs) -> Bytes {
         rank.other_weights[0].set_bytes(Bytes::ZERO);
         if matches!(self, Self::Layers { .. }) {
             rank.workspaces[0].count(0, "");
@@ -108,7 +140,7 @@ impl Offload {
     }
 
     /// The share of its weights that is resident, to find the rank that offloads most.
-    pub fn resident_share(&self) -> f64 {
+    fn resident_share(&self) -> f64 {
         match self {
             Self::Experts(params) if params.num_experts == 0 => f64::INFINITY,
             Self::Experts(params) => params.placement().gpu_experts_per_layer as f64 / params.num_experts as f64,
@@ -117,7 +149,7 @@ impl Offload {
     }
 
     /// Reports one rank's placement, and says in a few words what is on the host.
-    pub fn describe(&self, report: &mut Report) -> Option<String> {
+    fn describe(&self, report: &mut Report) -> Option<String> {
         let mut count = |key, label, count| report.add(key, label, Figure::Count(count));
         let (gpu_bytes, moved) = match self {
             Self::Experts(params) => {

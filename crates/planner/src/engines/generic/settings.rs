@@ -2,82 +2,90 @@
 
 use super::keys;
 use super::kv::Layout;
-use crate::Error;
 use crate::engines::{Resolved, Setup};
-use crate::forward::widest_window;
+use crate::forward::{Step, widest_window};
 use crate::parallel::Parallelism;
 use crate::scenario::{Key, Value, keys as shared};
+use crate::{Error, Load, Scenario};
 
 /// Tokens in a prefill step unless the scenario says.
 pub(crate) const DEFAULT_CHUNK: u64 = 8192;
-const DEFAULT_SEQ: u64 = 4096;
 const DEFAULT_BLOCK_SIZE: u64 = 16;
 const DEFAULT_SPECULATION_CAP: u64 = 32;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
-    pub split: Parallelism,
-    pub layout: Layout,
-    pub eager: bool,
-    pub first_fit: bool,
-    pub all_logits: bool,
-    pub chunk: u64,
+pub(crate) struct Settings {
+    pub(super) split: Parallelism,
+    pub(super) utilization: f64,
+    pub(super) layout: Layout,
+    pub(super) eager: bool,
+    all_logits: bool,
+    chunk: u64,
     pub window: u64,
-    pub lookahead: u64,
-    pub kv_blocks: Option<u64>,
-    pub drafts: u64,
-    pub speculation_cap: u64,
-    pub draft_kv_blocks: Option<u64>,
-    pub verify_replay: bool,
-    pub prompt_lookup: bool,
-    pub padding_slots: u64,
-    pub prefix_snapshots: u64,
-    pub rollback_depth: u64,
+    pub(super) lookahead: u64,
+    pub(super) kv_blocks: Option<u64>,
+    pub(super) drafts: u64,
+    pub(super) speculation_cap: u64,
+    pub(super) draft_kv_blocks: Option<u64>,
 }
 
 impl Settings {
-    /// The settings, and the values that they give to keys.
-    pub fn read(setup: &Setup) -> Result<(Self, Resolved), Error> {
+    pub(super) fn read(setup: &Setup, split: Parallelism) -> Result<Self, Error> {
         let Setup { scenario, model, .. } = setup;
         let count = |key: &Key| scenario.count(key).unwrap_or(0);
-        let layout = scenario.choice(&shared::KV_LAYOUT).unwrap_or("head-major");
-        let attention = scenario.choice(&shared::ATTENTION).unwrap_or("fused");
-        let block_size = scenario.count(&shared::BLOCK_SIZE).unwrap_or(DEFAULT_BLOCK_SIZE);
-        let settings = Self {
-            split: Parallelism::read(setup)?,
-            layout: match layout {
-                "paged" => Layout::Paged { block_size, padding_blocks: count(&keys::PADDING_BLOCKS) },
-                _ if count(&keys::KV_BLOCKS) + count(&keys::DRAFT_KV_BLOCKS) > 0 => {
+        let (kv_blocks, draft_kv_blocks) = (scenario.count(&keys::KV_BLOCKS), scenario.count(&keys::DRAFT_KV_BLOCKS));
+        Ok(Self {
+            split,
+            utilization: scenario.number(&shared::UTILIZATION).unwrap_or(1.0),
+            layout: match scenario.choice(&shared::KV_LAYOUT) {
+                Some("paged") => {
+                    Layout::Paged { block_size: block_size(scenario), padding_blocks: count(&keys::PADDING_BLOCKS) }
+                }
+                _ if kv_blocks.or(draft_kv_blocks).is_some() => {
                     return Err(Error::new("kv_layout", "a fixed number of blocks needs the paged layout"));
                 }
                 _ => Layout::Contiguous,
             },
-            eager: attention == "eager",
-            first_fit: scenario.choice(&keys::ALLOCATOR) == Some("first-fit"),
-            all_logits: scenario.choice(&keys::LOGITS) == Some("all"),
+            eager: scenario.choice(&shared::ATTENTION) == Some("eager"),
+            all_logits: has_all_logits(scenario),
             chunk: scenario.count(&shared::PREFILL_CHUNK).unwrap_or(DEFAULT_CHUNK),
             window: widest_window(model),
             lookahead: count(&keys::LOOKAHEAD_TOKENS) + count(&shared::DRAFT_TOKENS),
-            kv_blocks: scenario.count(&keys::KV_BLOCKS),
+            kv_blocks,
             drafts: count(&shared::DRAFT_TOKENS),
             speculation_cap: scenario.count(&keys::SPECULATION_CAP).unwrap_or(DEFAULT_SPECULATION_CAP),
-            draft_kv_blocks: scenario.count(&keys::DRAFT_KV_BLOCKS),
-            verify_replay: scenario.flag(&keys::VERIFY_REPLAY) == Some(true),
-            prompt_lookup: scenario.flag(&keys::PROMPT_LOOKUP) == Some(true),
-            padding_slots: count(&keys::PADDING_SLOTS),
-            prefix_snapshots: count(&keys::PREFIX_SNAPSHOTS),
-            rollback_depth: count(&keys::ROLLBACK_DEPTH),
-        };
-        let usual_seq = if model.trained_length > 0 { model.trained_length.min(DEFAULT_SEQ) } else { DEFAULT_SEQ };
-        let mut resolved = settings.split.resolved();
-        resolved.extend([
-            (&shared::SEQ, Value::Count(scenario.count(&shared::SEQ).unwrap_or(usual_seq))),
-            (&shared::KV_LAYOUT, Value::Choice(layout)),
-            (&shared::BLOCK_SIZE, Value::Count(block_size)),
-            (&shared::ATTENTION, Value::Choice(attention)),
-            (&shared::PREFILL_CHUNK, Value::Count(settings.chunk)),
-            (&shared::UTILIZATION, Value::Number(scenario.number(&shared::UTILIZATION).unwrap_or(1.0))),
-        ]);
-        Ok((settings, resolved))
+            draft_kv_blocks,
+        })
     }
+
+    /// The values that they give to keys.
+    pub(super) fn resolved(&self, setup: &Setup) -> Resolved {
+        let (scenario, mut resolved) = (&setup.scenario, self.split.resolved());
+        resolved.push((&shared::SEQ, Value::Count(setup.seq_or_short())));
+        resolved.push((&shared::KV_LAYOUT, Value::Choice(scenario.choice(&shared::KV_LAYOUT).unwrap_or("head-major"))));
+        resolved.push((&shared::BLOCK_SIZE, Value::Count(block_size(scenario))));
+        resolved.push((&shared::ATTENTION, Value::Choice(if self.eager { "eager" } else { "fused" })));
+        resolved.push((&shared::PREFILL_CHUNK, Value::Count(self.chunk)));
+        resolved.push((&shared::UTILIZATION, Value::Number(self.utilization)));
+        resolved
+    }
+
+    /// What one replica serves of a load, its images' tokens included.
+    pub fn replica(&self, load: &Load) -> Load {
+        load.with_images().shared_among(self.split.dp)
+    }
+
+    /// The largest prefill step of a replica's load.
+    pub fn prefill(&self, load: &Load) -> Step {
+        Step::prefill(load.batch, load.seq, self.chunk).with_all_logits(self.all_logits)
+    }
+}
+
+fn block_size(scenario: &Scenario) -> u64 {
+    scenario.count(&shared::BLOCK_SIZE).unwrap_or(DEFAULT_BLOCK_SIZE)
+}
+
+/// Whether prefill computes logits for every token.
+pub(crate) fn has_all_logits(scenario: &Scenario) -> bool {
+    scenario.choice(&keys::LOGITS) == Some("all")
 }

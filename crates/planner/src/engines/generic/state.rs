@@ -1,11 +1,11 @@
 //! The generic engine's recurrent slots, and the cache units that are copies of them.
 
-use vramplan_model::{Bytes, Dtype};
+use vramplan_model::Dtype;
 
-use super::keys;
-use super::settings::Settings;
+use super::{Base, Settings, keys};
+use crate::Load;
 use crate::cache::StateElements;
-use crate::engines::Setup;
+use crate::engines::{Policy, Setup};
 use crate::memory::{Basis, Charge, MemoryInputs, Product};
 
 /// Verify slots from this one on keep a single copy of the state, since a wide batch drafts fewer tokens.
@@ -13,8 +13,31 @@ const DEEP_VERIFY_SLOTS: u64 = 8;
 /// The most copies of the state that the slots before it keep.
 const DEEP_VERIFY_COPIES: u64 = 3;
 
-/// Gives a rank its charges, in the order that [`count`] expects.
-pub(super) fn add_charges(setup: &Setup, elements: StateElements, rank: &mut MemoryInputs) {
+struct States {
+    settings: Settings,
+    verify_replay: bool,
+    padding_slots: u64,
+    prefix_snapshots: u64,
+    rollback_depth: u64,
+}
+
+/// Adds the state of any recurrent layers. Its caches are the first of a rank's.
+pub(super) fn add(base: &mut Base) {
+    let (setup @ Setup { scenario, model, .. }, settings) = (base.setup, base.settings);
+    for (stage, rank) in base.stages.iter().zip(&mut base.ranks) {
+        add_charges(setup, StateElements::of(&model.layers, stage.layers.clone(), settings.split.tp), rank);
+    }
+    let count = |key| scenario.count(key).unwrap_or(0);
+    base.add(Box::new(States {
+        settings,
+        verify_replay: scenario.flag(&keys::VERIFY_REPLAY) == Some(true),
+        padding_slots: count(&keys::PADDING_SLOTS),
+        prefix_snapshots: count(&keys::PREFIX_SNAPSHOTS),
+        rollback_depth: count(&keys::ROLLBACK_DEPTH),
+    }));
+}
+
+fn add_charges(setup: &Setup, elements: StateElements, rank: &mut MemoryInputs) {
     if elements == StateElements::default() {
         return;
     }
@@ -48,33 +71,26 @@ fn parts(setup: &Setup, elements: StateElements) -> [Product; 2] {
     ]
 }
 
-pub(super) fn count(settings: &Settings, batch: u64, rank: &mut MemoryInputs) {
-    let ([state, conv], [snapshots, ring, verify_states, verify_convs, ..]) = (&mut *rank.states, &mut *rank.caches)
-    else {
-        return;
-    };
-    state.count(batch + settings.padding_slots, "slots");
-    conv.count(batch + settings.padding_slots, "slots");
-    snapshots.count(settings.prefix_snapshots, "snapshots");
-    ring.count_each((batch, "sequences"), (settings.rollback_depth, "states"));
-
-    let speculating = batch.min(settings.speculation_cap);
-    let slots = if settings.drafts > 0 { speculating + settings.padding_slots } else { 0 };
-    let deep = speculating.min(DEEP_VERIFY_SLOTS);
-    let state_copies = deep * settings.drafts.min(DEEP_VERIFY_COPIES)
-        + (speculating - deep)
-        + settings.padding_slots * settings.drafts;
-    let keeps_copies = u64::from(settings.drafts > 0 && !settings.verify_replay);
-    verify_states.count(slots + keeps_copies * state_copies, "states");
-    verify_convs.count(slots + keeps_copies * slots * (settings.drafts + 1), "states");
-}
-
-/// The host's hash table of one sequence's n-grams: 16-byte entries and a control byte each, at most 7/8 full.
-pub(super) fn prompt_lookup_bytes(tokens: u64) -> Bytes {
-    let buckets = match tokens {
-        0..4 => 4,
-        4..8 => 8,
-        _ => (tokens * 8 / 7).next_power_of_two(),
-    };
-    Bytes(buckets * 17 + 16)
+impl Policy for States {
+    fn count(&mut self, load: &Load, ranks: &mut [MemoryInputs]) {
+        let Self { settings: Settings { drafts, speculation_cap, .. }, padding_slots, .. } = *self;
+        let batch = self.settings.replica(load).batch;
+        let speculating = batch.min(speculation_cap);
+        let slots = if drafts > 0 { speculating + padding_slots } else { 0 };
+        let deep = speculating.min(DEEP_VERIFY_SLOTS);
+        let state_copies = deep * drafts.min(DEEP_VERIFY_COPIES) + (speculating - deep) + padding_slots * drafts;
+        let keeps_copies = u64::from(drafts > 0 && !self.verify_replay);
+        for rank in ranks {
+            if let ([state, conv], [snapshots, ring, verify_states, verify_convs, ..]) =
+                (&mut *rank.states, &mut *rank.caches)
+            {
+                state.count(batch + padding_slots, "slots");
+                conv.count(batch + padding_slots, "slots");
+                snapshots.count(self.prefix_snapshots, "snapshots");
+                ring.count_each((batch, "sequences"), (self.rollback_depth, "states"));
+                verify_states.count(slots + keeps_copies * state_copies, "states");
+                verify_convs.count(slots + keeps_copies * slots * (drafts + 1), "states");
+            }
+        }
+    }
 }

@@ -58,10 +58,20 @@ pub(super) fn mix(model: &Model, weights: Option<&str>) -> Option<Mix> {
     }
 }
 
-/// The model in a mix, with llama.cpp's view of its layers. Draft layers that files often lack are kept if `drafts`.
-pub(super) fn convert(model: &Model, mix: Option<Mix>, version: Version, drafts: bool) -> Result<Model, Error> {
-    let (family, name) = (Family::of(model), &model.text_type);
-    if family.is_among(UNSUPPORTED) || matches!(model.residual, Residual::Delta(_)) || model.layers.is_empty() {
+/// The model as a file in a mix holds it.
+pub(super) fn in_mix(model: &Model, mix: Option<Mix>) -> Model {
+    let mut file = model.clone();
+    if let Some(mix) = mix {
+        fit_mixers(&mut file);
+        file.weights = mix.apply(&file);
+    }
+    file
+}
+
+/// A file with llama.cpp's view of its layers. Draft layers that files often lack are kept if `drafts`.
+pub(super) fn as_served(mut file: Model, version: Version, drafts: bool) -> Result<Model, Error> {
+    let (family, name) = (Family::of(&file), &file.text_type);
+    if family.is_among(UNSUPPORTED) || matches!(file.residual, Residual::Delta(_)) || file.layers.is_empty() {
         return Err(Error::new(
             "engine",
             format!("llama.cpp cannot serve {} models; choose another engine", quoted(name)),
@@ -70,15 +80,10 @@ pub(super) fn convert(model: &Model, mix: Option<Mix>, version: Version, drafts:
     if version == Version::B9222 && family.is_among(AFTER_B9222) {
         return Err(Error::new("engine_version", format!("b9222 cannot load {} models; use 0.9.0", quoted(name))));
     }
-    let mut file = model.clone();
-    if let Some(mix) = mix {
-        fit_mixers(&mut file);
-        file.weights = mix.apply(&file);
-    }
-    if !(is_gguf(model) || drafts || keeps_draft_layers(model)) {
+    if !(is_gguf(&file) || drafts || keeps_draft_layers(&file)) {
         (file.draft, file.weights.draft) = (Layered::default(), Layered::default());
     }
-    let slides = is_gguf(model) || family.is_among(SLIDING);
+    let slides = is_gguf(&file) || family.is_among(SLIDING);
     for attention in
         file.layers.kinds.iter_mut().chain(&mut file.draft.kinds).filter_map(|layer| layer.attention.as_mut())
     {

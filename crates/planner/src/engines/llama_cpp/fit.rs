@@ -6,7 +6,7 @@ use vramplan_model::Bytes;
 
 use super::keys;
 use super::placement::Placement;
-use super::server::{Server, Start, buffers, free_memory};
+use super::server::{Server, Start, buffers};
 use crate::engines::Setup;
 
 const DEFAULT_MARGIN_MIB: u64 = 1024;
@@ -27,7 +27,7 @@ impl Fit<'_> {
 
     /// The most that llama.cpp's buffers may take on a GPU, or on the host if there is none.
     pub fn target(&self, device: usize) -> Bytes {
-        free_memory(self.setup, self.server.gpus.get(device).unwrap_or(self.setup.device())) - self.margin()
+        self.setup.free_memory(self.server.gpus.get(device).unwrap_or(self.setup.device())) - self.margin()
     }
 
     fn used(&self, placement: &Placement, device: usize, start: Start) -> Bytes {

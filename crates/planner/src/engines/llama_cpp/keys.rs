@@ -1,6 +1,7 @@
 //! llama.cpp's own settings, under its long flag names.
 
-use crate::scenario::Kind::{Checked, Choice, Count, Flag, Size, Text};
+use crate::scenario::Kind::{Checked, Choice, Count, Flag, Number, Size, Text};
+use crate::scenario::Value;
 use crate::scenario::keys;
 use crate::words::quoted;
 
@@ -39,23 +40,35 @@ keys! {
 
 fn gpu_layers(text: &str) -> Result<String, String> {
     let text = text.to_ascii_lowercase();
-    match (text.as_str(), text.parse::<i64>()) {
-        ("auto", _) | (_, Ok(-1)) => Ok("auto".to_owned()),
-        ("all", _) | (_, Ok(..0)) => Ok("all".to_owned()),
-        (_, Ok(count)) => Ok(count.to_string()),
+    let digits = text.strip_prefix('-');
+    match (text.as_str(), digits.unwrap_or(&text).parse::<u64>(), digits.is_some()) {
+        ("auto", ..) | (_, Ok(1), true) => Ok("auto".to_owned()),
+        ("all", ..) | (_, Ok(2..), true) => Ok("all".to_owned()),
+        (_, Ok(count), _) => Ok(count.to_string()),
         _ => Err(format!("{} is not a number of layers, all or auto", quoted(&text))),
     }
 }
 
 fn tensor_split(text: &str) -> Result<String, String> {
-    match shares(text) {
-        Some(_) => Ok(text.replace('/', ",").replace(char::is_whitespace, "")),
-        None => Err(format!("{} is not a list of shares such as 3,1", quoted(text))),
+    let mut usual = String::new();
+    for part in text.split([',', '/']) {
+        share(part).ok_or_else(|| format!("{} is not a list of shares such as 3,1", quoted(text)))?;
+        usual += if usual.is_empty() { "" } else { "," };
+        usual += part.trim();
     }
+    Ok(usual)
 }
 
 /// The numbers of a `tensor_split`.
-pub(super) fn shares(text: &str) -> Option<Vec<f32>> {
-    let share = |part: &str| part.trim().parse::<f64>().ok().filter(|share| (0.0..1e15).contains(share));
-    text.split([',', '/']).map(|part| share(part).map(|share| share as f32)).collect()
+pub(super) fn shares(text: &str) -> Vec<f32> {
+    text.split(',').filter_map(share).collect()
+}
+
+/// One share. It goes into a command as it was typed, so it has none of the marks that other numbers may.
+fn share(text: &str) -> Option<f32> {
+    let is_plain = text.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b".+-".contains(&byte));
+    match Number(0.0, 1e15).read(text.trim()) {
+        Ok(Value::Number(share)) if is_plain => Some(share as f32),
+        _ => None,
+    }
 }

@@ -7,16 +7,15 @@ use super::context::Context;
 use super::fit::{Fit, least_context};
 use super::placement::Placement;
 use super::projector::Projector;
-use super::server::{Drafter, Server, Start, free_memory};
+use super::server::{Drafter, Server, Start};
 use super::settings::{Settings, Version};
 use super::{LlamaCpp, Sizing, file, keys};
 use crate::device::Device;
-use crate::engines::{Prepared, Setup};
+use crate::engines::{Prepared, Setup, layers};
 use crate::planner::catalogue_model;
 use crate::scenario::{Key, MAX_SEQ, Value, keys as shared};
 use crate::{Error, Load, Scenario};
 
-const DEFAULT_SEQ: u64 = 4096;
 const DEFAULT_DRAFT_TOKENS: u64 = 3;
 /// ggml's scheduler has room for 16 back ends, and the CPU is one.
 const MAX_GPUS: u64 = 15;
@@ -26,7 +25,9 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     let (version, measured) = Version::read(setup)?;
     let (gpus, shares) = gpus(setup)?;
     let mix = file::mix(&setup.model, scenario.choice(&shared::WEIGHTS));
-    let server = server(setup, version, mix, gpus, &shares)?;
+    let file = file::in_mix(&setup.model, mix);
+    let (weight_bytes, tokens_per_image) = (file.weights.bytes(), setup.tokens_per_image()?);
+    let server = server(setup, version, file, gpus, &shares)?;
     let settings = server.target.settings;
 
     let layers = gpu_layers(scenario, &keys::N_GPU_LAYERS);
@@ -49,10 +50,7 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     fits_layers &= !(shares.len() == 1 && is_trained && batch * seq > least_context(setup) * streams(&settings, batch));
     let mut has_spilled = false;
     if scenario.choice(&shared::OFFLOAD) == Some("layers") {
-        let load = Load {
-            image_tokens: sizing.images * setup.image()?.map_or(0, |image| image.tokens),
-            ..Load::uniform(batch, seq)
-        };
+        let load = Load { image_tokens: sizing.images * tokens_per_image.unwrap_or(0), ..Load::uniform(batch, seq) };
         let fit = Fit { setup, server: &server, start: sizing.start(&load) };
         has_spilled = !fit.accepts(&placement);
         if has_spilled {
@@ -75,7 +73,16 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     let notes = notes(setup, &server, mix, measured);
     let (ranks, shares) = server.place(setup, &placement, 0..placement.host + 1);
     let policy = Box::new(LlamaCpp { server, placement, shares, fits_layers, has_spilled, sizing });
-    Ok(Prepared { policy, ranks, resolved, kv_dtypes: [settings.keys, settings.values], notes })
+    Ok(Prepared {
+        policy,
+        ranks,
+        resolved,
+        kv_dtypes: [settings.keys, settings.values],
+        weight_bytes,
+        tokens_per_image,
+        overridden: None,
+        notes,
+    })
 }
 
 /// A number of layers; none if llama.cpp is to choose.
@@ -86,7 +93,7 @@ fn gpu_layers(scenario: &Scenario, key: &Key) -> Option<u64> {
 /// The GPUs that are used, and each one's share of the layers.
 fn gpus(setup: &Setup) -> Result<(Vec<Device>, Vec<f32>), Error> {
     let scenario = &setup.scenario;
-    let mut shares = scenario.text(&keys::TENSOR_SPLIT).and_then(keys::shares).unwrap_or_default();
+    let mut shares = scenario.text(&keys::TENSOR_SPLIT).map(keys::shares).unwrap_or_default();
     let count = setup.gpus()?.unwrap_or(shares.len().max(1) as u64);
     let main = scenario.count(&keys::MAIN_GPU).unwrap_or(0);
     let used = match scenario.choice(&keys::SPLIT_MODE) {
@@ -104,24 +111,18 @@ fn gpus(setup: &Setup) -> Result<(Vec<Device>, Vec<f32>), Error> {
     let gpus: Vec<Device> = used.map(|gpu| setup.device_at(gpu).clone()).collect();
     shares.resize(gpus.len(), 0.0);
     if shares.iter().all(|share| *share == 0.0) {
-        shares = gpus.iter().map(|gpu| free_memory(setup, gpu).0.max(1) as f32).collect();
+        shares = gpus.iter().map(|gpu| setup.free_memory(gpu).0.max(1) as f32).collect();
     }
     Ok((gpus, shares))
 }
 
-fn server(
-    setup: &Setup,
-    version: Version,
-    mix: Option<Mix>,
-    gpus: Vec<Device>,
-    shares: &[f32],
-) -> Result<Server, Error> {
+fn server(setup: &Setup, version: Version, file: Model, gpus: Vec<Device>, shares: &[f32]) -> Result<Server, Error> {
     let Setup { scenario, model, .. } = setup;
     let draft_model = scenario.text(&keys::MODEL_DRAFT);
     let draft_tokens = scenario.count(&shared::DRAFT_TOKENS).unwrap_or(draft_model.map_or(0, |_| DEFAULT_DRAFT_TOKENS));
     let settings = Settings::read(setup, version, draft_tokens)?;
     let uses_head = draft_tokens > 0 && draft_model.is_none();
-    let file = file::convert(model, mix, version, uses_head)?;
+    let file = file::as_served(file, version, uses_head)?;
 
     let draft_dtype = setup.dtype(&shared::DRAFT_KV_DTYPE).unwrap_or(Dtype::F16);
     let drafting = |model| {
@@ -157,7 +158,7 @@ fn draft_file(name: &str, version: Version) -> Result<Model, Error> {
     let (id, mix) = name.split_once(':').unwrap_or((name, "q8_0"));
     let mix =
         Mix::named(mix.trim()).ok_or_else(|| Error::new("", "what follows the colon must be a mix such as q4_k_m"))?;
-    file::convert(&catalogue_model(id.trim())?, Some(mix), version, false)
+    file::as_served(file::in_mix(&catalogue_model(id.trim())?, Some(mix)), version, false)
 }
 
 /// How many trained contexts `--fit` starts from.
@@ -167,10 +168,10 @@ fn streams(settings: &Settings, batch: u64) -> u64 {
 
 /// A short length, unless a command asked for the trained context: then each sequence's share of what `--fit` leaves.
 fn default_seq(setup: &Setup, server: &Server, placement: &Placement, batch: u64, fits: bool) -> u64 {
-    let trained = Some(setup.model.trained_length).filter(|&length| length > 0).unwrap_or(DEFAULT_SEQ);
     if setup.scenario.flag(&keys::CTX_TRAINED) != Some(true) {
-        return trained.min(DEFAULT_SEQ);
+        return setup.seq_or_short();
     }
+    let trained = Some(setup.model.trained_length).filter(|&length| length > 0).unwrap_or(setup.seq_or_short());
     let settings = &server.target.settings;
     let streams = if fits { streams(settings, batch) } else { 1 };
     let start = Start { context: trained.min(MAX_SEQ) * streams, sequences: batch, tokens_per_image: 0 };
@@ -183,7 +184,7 @@ fn notes(setup: &Setup, server: &Server, mix: Option<Mix>, measured: bool) -> Ve
     let slides = |model: &Model| {
         model.layers.kinds.iter().any(|layer| layer.caches().any(|cache| cache.span.window().is_some()))
     };
-    let width = |model: &Model| model.layers.kinds.iter().find_map(|layer| layer.recurrent).map(|mixer| mixer.inner());
+    let width = |model: &Model| layers::mixer(model).map(|mixer| mixer.inner());
     let is_requantised = model.quant_method == "mxfp4" && mix.is_some_and(|mix| mix.name != "mxfp4_moe");
     let notes = [
         (!measured && settings.version == Version::B9222, "This build was not measured; b9222's rules apply."),

@@ -215,8 +215,3 @@ fn count_cells(cells: &Cells, caches: &[CacheEntry], charges: &mut [Charge]) {
 pub(super) fn buffers(usage: &Usage) -> Bytes {
     usage.total - usage.term(TermId::Driver) - usage.term(TermId::Workspaces)
 }
-
-/// What llama.cpp sees as free on a device before it loads anything.
-pub(super) fn free_memory(setup: &Setup, device: &Device) -> Bytes {
-    device.capacity - setup.rank(device).in_use - device.context()
-}

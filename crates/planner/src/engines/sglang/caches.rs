@@ -8,7 +8,8 @@ use super::keys;
 use super::settings::{Settings, is_sparse_latent, mixes_windows, recurrent_kind};
 use crate::cache::{CacheGroup, StateElements};
 use crate::engines::Setup;
-use crate::engines::serving::is_compressed;
+use crate::engines::layers::{is_compressed, mixer};
+use crate::engines::serving::conv_channels;
 use crate::memory::{Basis, Charge, MemoryInputs, Product};
 use crate::parallel::{Shard, Stage};
 use crate::scenario::keys as shared;
@@ -165,10 +166,9 @@ fn add_compressor_state(settings: &Settings, groups: &[CacheGroup], rank: &mut M
 
 fn add_recurrent_state(setup: &Setup, settings: &Settings, stage: &Stage, rank: &mut MemoryInputs, costs: &mut Costs) {
     let (model, tp) = (&setup.model, settings.split.tp);
-    let Some(mixer) = model.layers.kinds.iter().find_map(|layer| layer.recurrent) else { return };
+    let Some(mixer) = mixer(model) else { return };
     let StateElements { layers, state, .. } = StateElements::of(&model.layers, stage.layers.clone(), tp);
-    // Groups that the ranks cannot share evenly are copied.
-    let channels = mixer.inner() / tp + 2 * mixer.groups.div_ceil(tp) * mixer.state_dim;
+    let channels = conv_channels(mixer, tp);
     let conv = |columns| Product::of(&[(layers, "layers"), (channels, "channels"), (columns, "columns")], Dtype::Bf16);
     let columns = mixer.conv_kernel.saturating_sub(1);
     let dtype = setup.dtype(&keys::MAMBA_SSM_DTYPE).or(model.state_dtype).unwrap_or(Dtype::F32);

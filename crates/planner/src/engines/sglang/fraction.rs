@@ -2,8 +2,9 @@
 
 use vramplan_model::{Tower, TowerKind};
 
-use super::settings::{MAX_PREFILL_TOKENS, Settings, is_latent, listed_memory};
+use super::settings::{MAX_PREFILL_TOKENS, Settings, listed_memory};
 use crate::engines::Setup;
+use crate::engines::layers::is_latent;
 use crate::scenario::keys::UTILIZATION;
 
 /// Prefill graphs are captured at these steps of tokens, each up to its bound.

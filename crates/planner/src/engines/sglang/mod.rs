@@ -19,9 +19,10 @@ pub(crate) use self::fraction::AITER_SHARE;
 use self::policy::Sglang;
 use self::pools::Sizing;
 pub(crate) use self::settings::REWORKED_GRAPHS;
-use self::settings::{Settings, is_latent, is_sparse_latent, mixes_windows, recurrent_kind};
-use super::serving::{UNSTATED_LENGTH, is_compressed};
-use super::{Engine, Prepared, Rules, Setup, release, serving};
+use self::settings::{Settings, is_sparse_latent, mixes_windows};
+use super::layers::{is_compressed, is_latent, is_recurrent};
+use super::serving::UNSTATED_LENGTH;
+use super::{Engine, Prepared, Rules, Setup, Ways, release, serving};
 use crate::Error;
 use crate::device::Vendor;
 use crate::forward::Forward;
@@ -41,6 +42,8 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: serving::SHARED_KEYS,
     applies,
     unavailable,
+    // It runs its forward pass in what the utilisation leaves.
+    ways: Ways { safe_utilization: 0.88, dp_within_tp: Some(&keys::ENABLE_DP_ATTENTION), ..Ways::USUAL },
 };
 
 /// How SGLang plans.
@@ -50,7 +53,9 @@ pub static RULES: Rules =
 fn applies(setup: &Setup, key: &Key) -> bool {
     let model = &setup.model;
     match key.name {
-        name if name.contains("mamba") => recurrent_kind(model).is_some(),
+        "mamba_full_memory_ratio" | "max_mamba_cache_size" | "mamba_ssm_dtype" | "mamba_radix_cache_strategy" => {
+            is_recurrent(model)
+        }
         "swa_full_tokens_ratio" => mixes_windows(model),
         "disable_hybrid_swa_memory" => mixes_windows(model) && !is_compressed(model),
         "moe_dense_tp_size" => setup.has_experts(),
@@ -85,12 +90,12 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
         return Err(Error::new("engine", "SGLang is not modelled for a model with no attention layers"));
     }
     let settings = Settings::read(setup)?;
-    let (split, shard) = (settings.split, weights::shard(&settings));
+    let (split, shard, checkpoint) = (settings.split, weights::shard(&settings), setup.weights()?);
     let (mut ranks, mut costs) = (Vec::new(), Vec::new());
     // SGLang takes the least over all ranks, of the free memory before the weights load and after.
     let (mut free, mut left) = (Bytes::LIMIT, Bytes::LIMIT);
     for stage in Stage::deal(model.layers.len(), split.pp, false) {
-        let weights = weights::load(setup, &settings, &stage)?;
+        let weights = weights::load(setup, &settings, &checkpoint, &stage)?;
         let schedule = Rc::new(Forward { model, dtype: settings.dtype, eager: false, shard }.schedule(&stage));
         for mut rank in setup.ranks(stage.index * split.tp * split.dp, split.tp * split.dp) {
             rank.role = stage.role();
@@ -109,7 +114,7 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
             ranks.push(rank);
         }
     }
-    ranks.extend(weights::on_host(setup)?);
+    ranks.extend(weights::on_host(setup, &checkpoint));
     let left = left - overheads::image_reserve(setup, &settings);
     let fraction = fraction::stated(setup, &settings);
     let mut resolved = settings.resolved(model);
@@ -123,7 +128,16 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     let kv_dtypes = [settings.kv_dtype; 2];
     let context = (scenario.choice(&keys::CONTEXT_LENGTH) == Some("model")).then_some(trained);
     let policy = Sglang::new(Sizing::new(setup, &settings), settings, costs, [free, left], fraction, context);
-    Ok(Prepared { policy: Box::new(policy), ranks, resolved, kv_dtypes, notes })
+    Ok(Prepared {
+        policy: Box::new(policy),
+        ranks,
+        resolved,
+        kv_dtypes,
+        weight_bytes: checkpoint.bytes(),
+        tokens_per_image: setup.tokens_per_image()?,
+        overridden: None,
+        notes,
+    })
 }
 
 /// The reserve for images, and the encoder's peak for one request's images. SGLang does not profile it.

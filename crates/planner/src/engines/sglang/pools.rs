@@ -6,7 +6,7 @@ use super::caches::{Costs, has_window_pool};
 use super::keys;
 use super::settings::{Settings, recurrent_kind};
 use crate::engines::Setup;
-use crate::engines::serving::is_compressed;
+use crate::engines::layers::is_compressed;
 use crate::forward::widest_window;
 
 /// Tokens that may have left a request's window before they are freed.

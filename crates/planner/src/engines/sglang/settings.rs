@@ -5,7 +5,7 @@ use vramplan_model::{Bytes, Dtype, IndexerKind, Model, RecurrentKind, Span, Towe
 use super::keys;
 use crate::Error;
 use crate::device::Vendor;
-use crate::engines::serving::{any_attention, is_compressed};
+use crate::engines::layers::{any_attention, is_compressed, is_latent, mixer};
 use crate::engines::{Setup, release};
 use crate::parallel::Parallelism;
 use crate::scenario::{Key, Value, keys as shared};
@@ -49,11 +49,7 @@ pub(super) struct Settings {
 }
 
 pub(super) fn recurrent_kind(model: &Model) -> Option<RecurrentKind> {
-    model.layers.kinds.iter().find_map(|layer| Some(layer.recurrent?.kind))
-}
-
-pub(super) fn is_latent(model: &Model) -> bool {
-    any_attention(model, |attention| attention.latent.is_some())
+    mixer(model).map(|mixer| mixer.kind)
 }
 
 /// DeepSeek's sparse latent attention, as in V3.2 and GLM-5.

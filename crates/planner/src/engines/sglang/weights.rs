@@ -7,7 +7,8 @@ use super::settings::Settings;
 use crate::Error;
 use crate::device::Vendor;
 use crate::engines::Setup;
-use crate::engines::serving::{is_compressed, online_format};
+use crate::engines::layers::is_compressed;
+use crate::engines::serving::online_format;
 use crate::memory::{CopyLaw, CopyRule, Held, MemoryInputs, Weights};
 use crate::parallel::{Shard, Stage};
 
@@ -22,9 +23,14 @@ pub(super) fn shard(settings: &Settings) -> Shard {
 }
 
 /// The tensors that one rank of a stage holds.
-pub(super) fn load(setup: &Setup, settings: &Settings, stage: &Stage) -> Result<Weights, Error> {
+pub(super) fn load(
+    setup: &Setup,
+    settings: &Settings,
+    checkpoint: &vramplan_model::Weights,
+    stage: &Stage,
+) -> Result<Weights, Error> {
     let Setup { scenario, model, .. } = setup;
-    let mut held = stage.tensors(&*setup.weights()?, model.tied);
+    let mut held = stage.tensors(checkpoint, model.tied);
     // Gemma 3 builds its tower even where it takes no images.
     let has_towers = settings.multimodal
         || (model.model_type == "gemma3" && scenario.flag(&keys::LANGUAGE_MODEL_ONLY) != Some(true));
@@ -35,7 +41,7 @@ pub(super) fn load(setup: &Setup, settings: &Settings, stage: &Stage) -> Result<
         _ => !is_on_host(setup, tensor),
     });
     let attention = shard(settings);
-    let online = online_format(setup, &keys::QUANTIZATION, ONLINE)?;
+    let online = online_format(setup, checkpoint, &keys::QUANTIZATION, ONLINE)?;
     for Held { tensor, served, .. } in &mut held {
         let tp = match tensor.role.group() {
             Group::DenseMlp if scenario.count(&keys::MOE_DENSE_TP_SIZE).is_some() => 1,
@@ -78,8 +84,8 @@ fn is_on_host(setup: &Setup, tensor: &Tensor) -> bool {
 }
 
 /// The host, if it holds any weights.
-pub(super) fn on_host(setup: &Setup) -> Result<Option<MemoryInputs>, Error> {
-    let mut held = Stage::whole(setup.model.layers.len()).tensors(&*setup.weights()?, false);
+pub(super) fn on_host(setup: &Setup, checkpoint: &vramplan_model::Weights) -> Option<MemoryInputs> {
+    let mut held = Stage::whole(setup.model.layers.len()).tensors(checkpoint, false);
     held.retain(|held| is_on_host(setup, &held.tensor));
-    Ok((!held.is_empty()).then(|| MemoryInputs { weights: Weights::new(held), ..setup.host() }))
+    (!held.is_empty()).then(|| MemoryInputs { weights: Weights::new(held), ..setup.host() })
 }

@@ -12,8 +12,7 @@ pub(super) struct Habits {
     pub number: u64,
     /// Whether PyTorch's fused attention can run it, and so is its default.
     pub has_sdpa: bool,
-    /// Whether it has no attention but the eager one.
-    pub eager_only: bool,
+
     /// Bytes for each head's score at the peak of eager attention.
     pub score: u64,
     /// Whether one matrix gives queries, keys and values, so that all three live as long as any does.
@@ -50,20 +49,28 @@ pub(super) struct Habits {
     pub window_shortfall: u64,
 }
 
+fn is_among(model: &Model, types: &str) -> bool {
+    types.split(' ').any(|name| name == model.text_type || name == model.model_type)
+}
+
+/// Whether a model has no attention but the eager one.
+pub(super) fn is_eager_only(model: &Model) -> bool {
+    is_among(model, "bloom deepseek_v4")
+}
+
 impl Habits {
     pub fn of(model: &Model, number: u64) -> Self {
-        let is = |types: &str| types.split(' ').any(|name| name == model.text_type || name == model.model_type);
+        let is = |types: &str| is_among(model, types);
         let first = |table: &[(&str, u64)]| table.iter().find(|row| is(row.0)).map(|row| row.1);
         let plain_routing = model.text_type.starts_with("qwen")
             || model.text_type.starts_with("granite")
             || is("cohere2_moe lfm2_moe olmoe phimoe jamba mistral4 gpt_oss deepseek_v4");
         let norms = model.layers.kinds.first().map_or(1, |layer| layer.norms);
-        let eager_only = is("bloom deepseek_v4");
+
         let rotates_copies = is("cohere cohere2 cohere2_moe") && number < 4;
         Self {
             number,
-            has_sdpa: !eager_only && !is("gemma2 gpt_oss mimo_v2_flash"),
-            eager_only,
+            has_sdpa: !is_eager_only(model) && !is("gemma2 gpt_oss mimo_v2_flash"),
             score: first(&[
                 ("llama4 gpt2 mimo_v2_flash", 2 * number),
                 ("gpt_oss", 3 * number),

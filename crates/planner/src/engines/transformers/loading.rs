@@ -5,7 +5,7 @@ use std::ops::Range;
 use vramplan_model::{Bytes, Format, Group, Role, Tensor, Weights};
 
 use super::keys;
-use crate::Error;
+
 use crate::device::Vendor;
 use crate::engines::Setup;
 use crate::memory::Held;
@@ -13,8 +13,8 @@ use crate::parallel::Stage;
 use crate::scenario::keys as shared;
 
 /// The tensors as they are during a forward pass. Draft layers are never built.
-pub(super) fn loaded(setup: &Setup, notes: &mut Vec<String>) -> Result<Weights, Error> {
-    let weights = Weights { draft: Default::default(), ..setup.weights()?.into_owned() };
+pub(super) fn loaded(setup: &Setup, checkpoint: Weights, notes: &mut Vec<String>) -> Weights {
+    let weights = Weights { draft: Default::default(), ..checkpoint };
     let device = setup.device();
     let older_than = |capability| device.capability.is_some_and(|has| has < capability);
     let apple = device.vendor == Vendor::Apple;
@@ -24,26 +24,38 @@ pub(super) fn loaded(setup: &Setup, notes: &mut Vec<String>) -> Result<Weights, 
         "mxfp4" if older_than(75) || apple => "MXFP4 needs compute capability 7.5",
         method @ ("modelopt" | "mlx") => {
             notes.push(format!("Transformers cannot load {method} weights by itself. They are planned as published."));
-            return Ok(weights);
+            return weights;
         }
-        _ => return Ok(weights),
+        _ => return weights,
     };
     let dtype = setup.compute_dtype();
     notes.push(format!("The weights are held in {}: {reason}.", dtype.name()));
-    Ok(weights.as_if(Format::Plain(dtype), dtype))
+    weights.as_if(Format::Plain(dtype), dtype)
 }
 
 /// The model as modules that are placed whole: the embeddings with any towers, each layer, and then the head.
-pub(super) struct Modules<'a>(pub &'a Weights);
+pub(super) struct Modules<'a> {
+    weights: &'a Weights,
+    sizes: Vec<Bytes>,
+}
 
-impl Modules<'_> {
+impl<'a> Modules<'a> {
+    pub fn new(weights: &'a Weights) -> Self {
+        let mut modules = Self { weights, sizes: Vec::new() };
+        let outer = |module: usize| modules.tensors(&(module..module + 1)).iter().map(Held::bytes).sum();
+        let layers = weights.layers.map(|tensors| tensors.iter().map(Tensor::bytes).sum::<Bytes>());
+        modules.sizes =
+            [outer(0)].into_iter().chain(layers.iter().copied()).chain([outer(modules.count() - 1)]).collect();
+        modules
+    }
+
     pub fn count(&self) -> usize {
-        self.0.layers.len() + 2
+        self.weights.layers.len() + 2
     }
 
     /// The layers among these modules.
     pub fn layers(&self, modules: &Range<usize>) -> Range<usize> {
-        let layer = |module: usize| module.saturating_sub(1).min(self.0.layers.len());
+        let layer = |module: usize| module.saturating_sub(1).min(self.weights.layers.len());
         layer(modules.start)..layer(modules.end)
     }
 
@@ -51,18 +63,12 @@ impl Modules<'_> {
     pub fn tensors(&self, modules: &Range<usize>) -> Vec<Held> {
         let index = u64::from(!modules.contains(&0));
         let of = index + 1 + u64::from(!modules.contains(&(self.count() - 1)));
-        Stage { layers: self.layers(modules), index, of }.tensors(self.0, false)
-    }
-
-    fn sizes(&self) -> Vec<Bytes> {
-        let outer = |module: usize| self.tensors(&(module..module + 1)).iter().map(Held::bytes).sum();
-        let layers = self.0.layers.map(|tensors| tensors.iter().map(Tensor::bytes).sum::<Bytes>());
-        [outer(0)].into_iter().chain(layers.iter().copied()).chain([outer(self.count() - 1)]).collect()
+        Stage { layers: self.layers(modules), index, of }.tensors(self.weights, false)
     }
 
     /// The largest of these modules that is copied to the GPU whole each time that it runs.
     pub fn largest(&self, modules: Range<usize>) -> Bytes {
-        self.sizes().into_iter().take(modules.end).skip(modules.start).max().unwrap_or_default()
+        self.sizes[modules].iter().copied().max().unwrap_or_default()
     }
 
     /// The modules of each GPU in turn, until they run out. Those left over go to the host.
@@ -70,16 +76,15 @@ impl Modules<'_> {
     /// Only weights are balanced: no room is kept for the cache. Unless the host may be used, the last GPU takes the
     /// rest, whether or not it can hold them.
     pub fn place(&self, setup: &Setup, gpus: u64) -> Vec<Range<usize>> {
-        let (sizes, cap) = (self.sizes(), setup.scenario.size(&keys::MAX_MEMORY));
+        let (sizes, cap) = (&self.sizes, setup.scenario.size(&keys::MAX_MEMORY));
         let may_spill = cap.is_some() || setup.scenario.choice(&shared::OFFLOAD) == Some("layers");
         let largest = self.largest(1..self.count());
-        let tables = self.0.outer.iter().filter(|tensor| tensor.group == Group::Embedding);
+        let tables = self.weights.outer.iter().filter(|tensor| tensor.group == Group::Embedding);
         let buffer = tables.map(Tensor::bytes).fold(largest, Bytes::max).scaled(1.25);
         let balanced = Bytes(sizes.iter().copied().sum::<Bytes>().0 / gpus) + buffer;
         let (mut placed, mut next) = (Vec::new(), 0);
         for gpu in 0..gpus {
-            let (device, start) = (setup.device_at(gpu), next);
-            let free = device.capacity - device.context() - setup.scenario.size(&shared::USED_VRAM).unwrap_or_default();
+            let (free, start) = (setup.free_memory(setup.device_at(gpu)), next);
             let mut room = cap.map_or(if gpus == 1 { free.scaled(0.9) } else { free }, |cap| cap.min(free));
             if gpu + 1 < gpus {
                 room = room.min(balanced);

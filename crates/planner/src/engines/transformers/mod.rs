@@ -20,13 +20,11 @@ use self::habits::Habits;
 use self::pass::Pass;
 use self::policy::Transformers;
 use self::spread::{Spread, spread};
-use super::{Engine, Prepared, Rules, Setup};
+use super::{Engine, Prepared, Rules, Setup, Ways, layers};
 use crate::Error;
 use crate::forward::widest_window;
 use crate::scenario::{Key, Value, keys as shared};
 use crate::vision::Encoder;
-
-const DEFAULT_SEQ: u64 = 4096;
 
 pub(super) static ENGINE: Engine = Engine {
     id: "transformers",
@@ -42,6 +40,7 @@ pub(super) static ENGINE: Engine = Engine {
         _ => true,
     },
     unavailable,
+    ways: Ways::USUAL,
 };
 
 /// How Transformers plans.
@@ -63,7 +62,7 @@ fn unavailable(setup: &Setup, key: &Key, choice: &str) -> Option<&'static str> {
             "the cache has the dtype that the model computes in, which weights sets; use auto or fp8"
         }
         ("kv_layout", "token-major" | "paged") => "generate() keeps a head-major cache",
-        ("attention", "fused") if Habits::of(&setup.model, 2).eager_only => "this model has only eager attention",
+        ("attention", "fused") if habits::is_eager_only(&setup.model) => "this model has only eager attention",
         ("offload", "experts") => "device_map moves whole layers; offload layers instead",
         _ => return None,
     })
@@ -80,7 +79,7 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     if !eager && !habits.has_sdpa {
         notes.push("This model cannot use sdpa: fused attention needs a FlashAttention kernel.".to_owned());
     }
-    let scan = model.layers.kinds.iter().find_map(|layer| layer.recurrent).filter(|mixer| mixer.state_dim > 0);
+    let scan = layers::mixer(model).filter(|mixer| mixer.state_dim > 0);
     if scan.is_some() {
         notes.push("Recurrent layers are planned in plain PyTorch. Their optional fused kernels need less.".to_owned());
     }
@@ -93,7 +92,7 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
         chunk: scenario.count(&shared::PREFILL_CHUNK).unwrap_or(u64::MAX),
         logits: if habits.all_logits { 0 } else { scenario.count(&keys::LOGITS_TO_KEEP).unwrap_or(1) },
         window: widest_window(model),
-        scan_chunk: scan.as_ref().map_or(1, scan::chunk),
+        scan_chunk: scan.map_or(1, scan::chunk),
         always_masks: habits.always_masks,
     };
     let class = CacheClass { fixed, dtype, compute, window_shortfall: habits.window_shortfall, cross_tokens };
@@ -107,14 +106,16 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
         skips_shared_layers: pass.logits == 1 && (eager || !fixed),
     };
 
-    let Spread { mut ranks, gpus_in_use, host_layers } = spread(setup, gpus, &forward, class, &mut notes)?;
+    let checkpoint = setup.weights()?;
+    let weight_bytes = checkpoint.bytes();
+    let weights = loading::loaded(setup, checkpoint.into_owned(), &mut notes);
+    let Spread { mut ranks, gpus_in_use, host_layers } = spread(setup, &weights, gpus, &forward, class, &mut notes);
     if let Some(encoder) = &encoder {
         ranks[0].vision = policy::vision_charges(encoder.leftover(compute));
     }
 
-    let seq = if model.trained_length > 0 { model.trained_length.min(DEFAULT_SEQ) } else { DEFAULT_SEQ };
     let resolved = vec![
-        (&shared::SEQ, Value::Count(scenario.count(&shared::SEQ).unwrap_or(seq))),
+        (&shared::SEQ, Value::Count(setup.seq_or_short())),
         (&shared::GPUS, Value::Count(gpus)),
         (&shared::KV_LAYOUT, Value::Choice("head-major")),
         (&shared::ATTENTION, Value::Choice(attention)),
@@ -129,5 +130,14 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
         host_layers,
         offload_wanted: scenario.choice(&shared::OFFLOAD) == Some("layers"),
     };
-    Ok(Prepared { policy: Box::new(policy), ranks, resolved, kv_dtypes: [dtype; 2], notes })
+    Ok(Prepared {
+        policy: Box::new(policy),
+        ranks,
+        resolved,
+        kv_dtypes: [dtype; 2],
+        weight_bytes,
+        tokens_per_image: setup.tokens_per_image()?,
+        overridden: None,
+        notes,
+    })
 }

@@ -5,8 +5,8 @@ use vramplan_model::Bytes;
 use super::cache::Cache;
 use super::pass::Pass;
 use super::{RULES, keys};
-use crate::engines::{Description, Policy, Setup};
-use crate::memory::{Basis, Charge, MemoryInputs, TermId};
+use crate::engines::{Description, Policy, Setup, pytorch};
+use crate::memory::{Basis, Charge, MemoryInputs, TermId, total};
 use crate::planner::last_that_fits;
 use crate::scenario::Value;
 use crate::schedule::{Counts, Per};
@@ -20,14 +20,13 @@ pub(super) fn slack_share(setup: &Setup) -> f64 {
     match setup.scenario.flag(&keys::EXPANDABLE_SEGMENTS) {
         _ if setup.device().is_host() => 0.0,
         Some(true) => EXPANDABLE_SLACK,
-        _ => crate::engines::generic::overheads::SLACK,
+        _ => pytorch::SLACK,
     }
 }
 
 /// The first of a GPU's other activations.
 pub(super) fn slack() -> Charge {
-    let why = "PyTorch's allocator holds free blocks of the wrong sizes. expandable_segments nearly ends that.";
-    Charge::variable("Allocator slack", Basis::Calibrated, why).within(0.0, 2.0)
+    pytorch::slack("PyTorch's allocator holds free blocks of the wrong sizes. expandable_segments nearly ends that.")
 }
 
 /// The first GPU's charges for images that each leave so much on it.
@@ -59,10 +58,6 @@ pub(super) struct Transformers {
     pub offload_wanted: bool,
 }
 
-fn sum(charges: &[Charge]) -> Bytes {
-    charges.iter().map(Charge::bytes).sum()
-}
-
 /// The largest `max_memory` in whole GiB with which a load fits; 0 if there is none.
 fn working_max_memory(setup: &Setup, load: &Load) -> u64 {
     let most = (setup.device().capacity.0 >> 30).max(1);
@@ -83,7 +78,7 @@ impl Policy for Transformers {
             cache.count(batch, seq, self.pass.chunk.min(seq), rank);
             rank.runs[0].set(&counts);
             rank.runs[1].set(&Counts::of(&[(Per::SEQUENCE, batch.min(*copying_batch))]));
-            let (arena, cached) = (rank.arena(), sum(&rank.kv) + sum(&rank.states));
+            let (arena, cached) = (rank.arena(), total(&rank.kv) + total(&rank.states));
             let slack = arena.scaled(self.slack_share);
             rank.other_activations[0].set_bytes(slack);
             if let [leftover, excess] = &mut rank.vision[..] {

@@ -1,5 +1,8 @@
 //! One ledger's inputs for each GPU that the device map uses, and one for the host.
 
+use std::ops::Range;
+
+use vramplan_model::LayerKind;
 use vramplan_model::{Group, Layered};
 
 use super::cache::{Cache, CacheClass};
@@ -7,9 +10,9 @@ use super::decode;
 use super::forward::Forward;
 use super::loading::{self, Modules};
 use super::policy::{self, Gpu};
-use crate::Error;
-use crate::engines::Setup;
-use crate::engines::generic::overheads;
+
+use crate::engines::{Setup, pytorch};
+
 use crate::memory::{Basis, Charge, MemoryInputs, Product, Weights};
 use crate::schedule::Run;
 
@@ -23,14 +26,15 @@ pub(super) struct Spread {
 
 pub(super) fn spread(
     setup: &Setup,
+    weights: &vramplan_model::Weights,
     gpus: u64,
     forward: &Forward,
     class: CacheClass,
     notes: &mut Vec<String>,
-) -> Result<Spread, Error> {
+) -> Spread {
     let Forward { model, habits, .. } = forward;
-    let weights = loading::loaded(setup, notes)?;
-    let modules = Modules(&weights);
+
+    let modules = Modules::new(weights);
     let placed = modules.place(setup, gpus);
     let spilled = placed.last().map_or(0, |last| last.end)..modules.count();
     let head = if model.tied { 0 } else { modules.count() - 1 };
@@ -38,8 +42,7 @@ pub(super) fn spread(
     for (gpu, own) in (0..).zip(&placed) {
         // What lives on the host runs on the first GPU, and keeps its cache there.
         let borrowed = if gpu == 0 { spilled.clone() } else { 0..0 };
-        let run_here = modules.layers(own).chain(modules.layers(&borrowed));
-        let layers: Layered<_> = run_here.filter_map(|layer| model.layers.get(layer).copied()).collect();
+        let layers = subset(&model.layers, [modules.layers(own), modules.layers(&borrowed)]);
         let (mut rank, held) = (setup.rank(setup.device_at(gpu)), modules.tensors(own));
         if gpus > 1 {
             rank.role = format!("GPU {gpu}, {} layers", modules.layers(own).len());
@@ -59,7 +62,7 @@ pub(super) fn spread(
         // Quantised experts have kernels of their own.
         let copying_batch = if plain_experts { copying_batch } else { 0 };
         gpus_in_use.push(Gpu { cache: Cache::new(class, &layers, &mut rank), copying_batch });
-        overheads::add(setup, false, &mut rank);
+        pytorch::add_overheads(&mut rank, false);
         ranks.push(rank);
     }
     if (placed.len() as u64) < gpus {
@@ -69,5 +72,11 @@ pub(super) fn spread(
         ranks.push(MemoryInputs { weights: Weights::new(modules.tensors(&spilled)), ..setup.host() });
     }
     let host_layers = (!spilled.is_empty()).then(|| modules.layers(&spilled).len() as u64);
-    Ok(Spread { ranks, gpus_in_use, host_layers })
+    Spread { ranks, gpus_in_use, host_layers }
+}
+
+/// Two stretches of layers, with the kinds that they have in the order that those first come.
+fn subset(all: &Layered<LayerKind>, [first, second]: [Range<usize>; 2]) -> Layered<LayerKind> {
+    let kinds: Layered<usize> = all.pattern[first].iter().chain(&all.pattern[second]).copied().collect();
+    kinds.map(|&kind| all.kinds[kind])
 }

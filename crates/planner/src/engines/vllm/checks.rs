@@ -1,14 +1,15 @@
 //! Settings that vLLM rejects, each with its reason and what would work.
 
-use vramplan_model::{Dtype, Format, Group, RecurrentKind, Span};
+use vramplan_model::{Dtype, Format, Group, RecurrentKind, Span, Weights};
 
 use super::keys;
-use super::settings::{Settings, caches_latent, compute_dtype, is_recurrent, is_sparse_latent};
+use super::settings::{Settings, caches_latents, compute_dtype, is_sparse_latent};
 use super::versions;
 use crate::Error;
 use crate::command::listed;
 use crate::device::Vendor;
-use crate::engines::serving::{self, is_compressed};
+use crate::engines::layers::{is_compressed, is_recurrent};
+use crate::engines::serving;
 use crate::engines::{Setup, release};
 use crate::scenario::{Key, keys as shared};
 
@@ -33,12 +34,13 @@ fn unavailable_cache(setup: &Setup, choice: &str) -> Option<&'static str> {
         "f32" => (compute_dtype(setup) != Dtype::F32).then_some("the cache is f32 only when dtype is; use auto"),
         "bf16" | "f16" => None,
         "int8" => Some("vLLM has no plain int8 cache; use fp8 or int8_per_token_head"),
-        _ if !listed("fp8_e5m2 nvfp4 turboquant_*", choice) && !choice.ends_with("_head") => {
+        _ if !(matches!(choice, "fp8_e5m2" | "nvfp4")
+            || choice.starts_with("turboquant")
+            || choice.ends_with("_head")) =>
+        {
             Some("vLLM has no such cache; use fp8")
         }
-        _ if model.layers.kinds.iter().any(|layer| caches_latent(model, layer)) => {
-            Some("no latent attention kernel reads this format; use fp8")
-        }
+        _ if caches_latents(model) => Some("no latent attention kernel reads this format; use fp8"),
         _ => None,
     }
 }
@@ -60,13 +62,13 @@ pub(super) fn supported(setup: &Setup) -> Result<(), Error> {
 }
 
 /// Refuses settings that do not go together.
-pub(super) fn consistent(setup: &Setup, settings: &Settings) -> Result<(), Error> {
+pub(super) fn consistent(setup: &Setup, settings: &Settings, weights: &Weights) -> Result<(), Error> {
     let Setup { scenario, model, .. } = setup;
     let Settings { split, dcp, release, .. } = *settings;
     let refuse = |key: &Key, problem: &str| Err(Error::new(key.name, problem));
     let layers = || model.layers.kinds.iter();
     let attentions = || layers().filter_map(|layer| layer.attention);
-    let is_latent = layers().any(|layer| caches_latent(model, layer));
+    let is_latent = caches_latents(model);
 
     if split.ep > 1 && split.ep != split.tp * split.dp {
         return refuse(&shared::EP, &format!("vLLM deals experts to all of tp × dp; use 1 or {}", split.tp * split.dp));
@@ -78,7 +80,7 @@ pub(super) fn consistent(setup: &Setup, settings: &Settings) -> Result<(), Error
     if mixers.any(|it| it.groups % split.tp != 0 && (it.groups, it.kind) != (1, RecurrentKind::Mamba2)) {
         return refuse(&shared::TP, "it must divide the recurrent layers' groups or key heads; use fewer, with pp");
     }
-    if release < versions::REFINED_FP8_BLOCKS && cuts_fp8_blocks(setup, settings)? {
+    if release < versions::REFINED_FP8_BLOCKS && cuts_fp8_blocks(weights, settings) {
         return refuse(&shared::TP, "it cuts the experts' FP8 blocks; set ep, or use fewer GPUs");
     }
     if dcp > 1 {
@@ -126,12 +128,12 @@ pub(super) fn fixed_block_size(setup: &Setup) -> Option<u64> {
     }
 }
 
-fn cuts_fp8_blocks(setup: &Setup, settings: &Settings) -> Result<bool, Error> {
+fn cuts_fp8_blocks(weights: &Weights, settings: &Settings) -> bool {
     let (shard, mut cuts) = (settings.shard(), false);
-    setup.weights()?.for_each(&mut |tensor, _| {
+    weights.for_each(&mut |tensor, _| {
         if let (Group::RoutedExperts, Format::Fp8Block { rows, .. }) = (tensor.group, tensor.format) {
             cuts |= shard.expert_slices > 1 && !shard.tensor(tensor).rows.is_multiple_of(rows.into());
         }
     });
-    Ok(cuts)
+    cuts
 }

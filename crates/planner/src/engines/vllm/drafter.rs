@@ -27,7 +27,7 @@ fn method(given: Option<&str>, name: &str) -> String {
 pub(crate) fn is_modelled(given: Option<&str>, name: &str) -> bool {
     match method(given, name).as_str() {
         "eagle" | "eagle3" => true,
-        "draft_model" => catalogue::ids().any(|id| id.eq_ignore_ascii_case(name)),
+        "draft_model" => catalogue::has(name),
         method => listed(LOOK_UPS, method) || (method.ends_with("mtp") && name.is_empty()),
     }
 }

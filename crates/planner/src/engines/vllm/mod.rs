@@ -18,7 +18,7 @@ mod weights;
 mod wording;
 
 pub(crate) use self::drafter::is_modelled as models_drafter;
-use super::{Engine, Rules, Setup, serving};
+use super::{Engine, Rules, Setup, Ways, layers, serving};
 use crate::scenario::Key;
 
 pub(super) static ENGINE: Engine = Engine {
@@ -29,6 +29,7 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: serving::SHARED_KEYS,
     applies,
     unavailable: checks::unavailable,
+    ways: Ways::USUAL,
 };
 
 /// How vLLM plans.
@@ -38,7 +39,7 @@ pub static RULES: Rules =
 fn applies(setup: &Setup, key: &Key) -> bool {
     let model = &setup.model;
     match key.name {
-        "mamba_ssm_cache_dtype" => settings::is_recurrent(model),
+        "mamba_ssm_cache_dtype" => layers::is_recurrent(model),
         "language_model_only" | "limit_mm_per_prompt" => !model.towers.is_empty(),
         _ => true,
     }

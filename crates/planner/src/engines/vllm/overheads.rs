@@ -7,7 +7,7 @@ use super::constants::{
 };
 use super::keys;
 use super::profile::Profile;
-use super::settings::{Settings, Sizing, caches_latent};
+use super::settings::{Settings, Sizing, caches_latents};
 use super::versions;
 
 use crate::engines::Setup;
@@ -106,7 +106,7 @@ fn backend(setup: &Setup, settings: &Settings) -> (bool, bool) {
         Some(name) => (name.starts_with("flashinfer"), settings.is_hopper() && name.starts_with("flash_attn")),
         None => {
             let is_narrow = matches!(settings.kv_format, "fp8" | "fp8_e5m2" | "nvfp4") && settings.capability >= 80;
-            let is_latent = model.layers.kinds.iter().any(|layer| caches_latent(model, layer));
+            let is_latent = caches_latents(model);
             (settings.is_blackwell() || (is_narrow && !is_latent && !settings.is_hopper()), settings.is_hopper())
         }
     }

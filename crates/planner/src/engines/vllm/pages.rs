@@ -4,10 +4,12 @@ use vramplan_model::{Attention, Bytes, CacheEntry, CacheKind, Dtype, LayerKind, 
 
 use super::checks::fixed_block_size;
 use super::keys;
-use super::settings::{Settings, caches_latent, is_recurrent, is_sparse_latent};
+use super::settings::{Settings, caches_latent, is_sparse_latent};
 use super::versions;
 use crate::cache::CacheGroup;
 use crate::engines::Setup;
+use crate::engines::layers::is_recurrent;
+use crate::engines::serving::conv_channels;
 use crate::scenario::keys as shared;
 
 /// A latent vector in `fp8_ds_mla`: 512 in FP8, four f32 scales and 64 rotary dimensions in bf16.
@@ -222,9 +224,9 @@ impl Sizer<'_> {
             _ => settings.dtype,
         };
         let (tp, dtype) = (settings.split.tp, self.setup.dtype(&keys::MAMBA_SSM_CACHE_DTYPE).unwrap_or(usual));
-        let channels = mixer.inner() / tp + 2 * mixer.groups.div_ceil(tp) * mixer.state_dim;
+
         let columns = if mixer.conv_kernel > 0 { mixer.conv_kernel - 1 + settings.drafts } else { 0 };
-        settings.dtype.bytes(channels) * columns + dtype.bytes(mixer.state_elements() / tp)
+        settings.dtype.bytes(conv_channels(mixer, tp)) * columns + dtype.bytes(mixer.state_elements() / tp)
     }
 }
 

@@ -22,8 +22,9 @@ use crate::{Error, Load};
 pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     checks::supported(setup)?;
     let settings = &Settings::read(setup)?;
-    checks::consistent(setup, settings)?;
+
     let (model, checkpoint, mut notes) = (&setup.model, setup.weights()?, caveats(setup, settings));
+    checks::consistent(setup, settings, &checkpoint)?;
     let drafter = Drafter::read(setup, settings, &checkpoint, &mut notes)?;
     let encoder = Encoder::read(setup, settings)?;
     let loader = Loader { setup, settings, checkpoint: &checkpoint, drafter: &drafter, encoder: &encoder };
@@ -67,7 +68,16 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
         format => Dtype::from_name(format).unwrap_or(Dtype::Fp8),
     };
     let resolved = resolved(settings, seq, block, chunk);
-    Ok(Prepared { policy: Box::new(policy), ranks, resolved, kv_dtypes: [kv_dtype; 2], notes })
+    Ok(Prepared {
+        policy: Box::new(policy),
+        ranks,
+        resolved,
+        kv_dtypes: [kv_dtype; 2],
+        weight_bytes: checkpoint.bytes(),
+        tokens_per_image: setup.tokens_per_image()?,
+        overridden: None,
+        notes,
+    })
 }
 
 fn resolved(settings: &Settings, seq: u64, block: u64, chunk: u64) -> Vec<(&'static Key, Value)> {

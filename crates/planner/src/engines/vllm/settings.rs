@@ -7,7 +7,8 @@ use super::versions::{self, Release, has_second_runner};
 use crate::Error;
 use crate::command::listed;
 use crate::device::Vendor;
-use crate::engines::serving::{UNSTATED_LENGTH, is_compressed};
+use crate::engines::layers::{is_compressed, is_recurrent};
+use crate::engines::serving::UNSTATED_LENGTH;
 use crate::engines::{Setup, release};
 use crate::parallel::{Parallelism, Shard};
 use crate::scenario::{MAX_SEQ, keys as shared};
@@ -163,16 +164,16 @@ impl Settings {
     }
 }
 
-/// Whether any layer keeps recurrent state.
-pub(super) fn is_recurrent(model: &Model) -> bool {
-    model.layers.kinds.iter().any(|layer| layer.recurrent.is_some())
-}
-
 /// Whether vLLM caches a layer's latent vector. It expands MiniCPM3's to ordinary keys and values.
 pub(super) fn caches_latent(model: &Model, layer: &LayerKind) -> bool {
     let has_vector =
         layer.attention.is_some_and(|attention| attention.latent.is_some() || attention.compressed.is_some());
     has_vector && model.text_type != "minicpm3"
+}
+
+/// Whether it caches any layer's.
+pub(super) fn caches_latents(model: &Model) -> bool {
+    model.layers.kinds.iter().any(|layer| caches_latent(model, layer))
 }
 
 /// Whether the model's latent attention is sparse.

@@ -6,7 +6,7 @@ use vramplan_model::{
 
 use super::drafter::Drafter;
 use super::encoder::Encoder;
-use super::settings::{Settings, caches_latent};
+use super::settings::{Settings, caches_latents};
 use super::versions;
 use super::{kernels, keys};
 use crate::Error;
@@ -58,7 +58,7 @@ impl Loader<'_> {
             }
         }
         let mut held = settings.shard().tensors(held);
-        let online = serving::online_format(self.setup, &keys::QUANTIZATION, ONLINE)?;
+        let online = serving::online_format(self.setup, self.checkpoint, &keys::QUANTIZATION, ONLINE)?;
         for Held { tensor, served, .. } in &mut held {
             let before = *tensor;
             // Small tensors that a checkpoint keeps in f32 are f32 in the engine too.
@@ -96,7 +96,7 @@ impl Loader<'_> {
         let (Setup { scenario, model, .. }, settings) = (self.setup, self.settings);
         let sum = |each: &dyn Fn(&Held) -> Bytes| held.iter().map(|held| each(held) * held.layers).sum::<Bytes>();
         let modelled = |label, size: Product, why| Charge::new(label, Basis::Modelled, size, why);
-        let is_latent = model.layers.kinds.iter().any(|layer| caches_latent(model, layer));
+        let is_latent = caches_latents(model);
         let expanded =
             sum(&|Held { tensor, .. }| match is_latent && tensor.role == Role::KvUp && tensor.format.is_quantised() {
                 true => settings.dtype.bytes(tensor.elements()),

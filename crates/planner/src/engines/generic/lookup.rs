@@ -1,0 +1,35 @@
+//! Prompt lookup: a hash table of each sequence's n-grams, on the host.
+
+use super::{Base, keys};
+use crate::Load;
+use crate::engines::Policy;
+use crate::memory::{Basis, Charge, MemoryInputs};
+
+struct Lookup;
+
+/// Adds the tables if they are asked for. They are the first of the host's caches.
+pub(super) fn add(base: &mut Base) {
+    if base.setup.scenario.flag(&keys::PROMPT_LOOKUP) == Some(true) {
+        let why = "A hash table of each sequence's n-grams.";
+        base.host().caches.push(Charge::variable("Prompt lookup", Basis::Modelled, why));
+        base.add(Box::new(Lookup));
+    }
+}
+
+impl Policy for Lookup {
+    fn count(&mut self, load: &Load, ranks: &mut [MemoryInputs]) {
+        if let Some(host) = ranks.last_mut() {
+            host.caches[0].count_each((load.batch, "sequences"), (table_bytes(load.with_images().mean_seq), "bytes"));
+        }
+    }
+}
+
+/// One sequence's table: 16-byte entries and a control byte each, at most 7/8 full.
+fn table_bytes(tokens: u64) -> u64 {
+    let buckets = match tokens {
+        0..4 => 4,
+        4..8 => 8,
+        _ => (tokens * 8 / 7).next_power_of_two(),
+    };
+    buckets * 17 + 16
+}
