@@ -32,19 +32,21 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// `model`'s reduced config, less the lists and switches that change nothing.
 fn shortest_config(model: &Model) -> Result<String, Box<dyn Error>> {
-    let read = |config: &Value| Model::from_config(config.to_string().as_bytes());
+    let mut shortest = model.config.clone();
     let mut config: Value = serde_json::from_str(&model.config)?;
     for section in ["", "/text_config", "/vision_config"] {
         let members = config.pointer(section).and_then(Value::as_object).cloned().unwrap_or_default();
         for (key, _) in members.iter().filter(|(_, value)| !value.is_u64()) {
             let mut shorter = config.clone();
             shorter.pointer_mut(section).and_then(Value::as_object_mut).and_then(|members| members.remove(key));
-            if read(&shorter).is_ok_and(|same| Model { config: model.config.clone(), ..same } == *model) {
-                config = shorter;
+            if let Ok(read) = Model::from_config(shorter.to_string().as_bytes())
+                && (Model { config: model.config.clone(), ..read.clone() }) == *model
+            {
+                (config, shortest) = (shorter, read.config);
             }
         }
     }
-    Ok(read(&config)?.config)
+    Ok(shortest)
 }
 
 /// Puts `line` in one of the crate's tables, in place of any with the same id, and keeps them in order.

@@ -1,63 +1,56 @@
 //! From a config to parts: finds the text decoder's family and the wrapper around it, and reads what all share.
 
-use super::{Json, Keys, Section, keys, refusal};
-use crate::families::{self, towers};
-use crate::{Dtype, Error, Model, RopeScaling, Rotary, quantisation};
+use super::{Json, Keys, Section, keys};
+use crate::families::towers::{self, Tie, Wrapper};
+use crate::families::{self, Family};
+use crate::{Dtype, Model, RopeScaling, Rotary};
 
-const MAX_TYPE_NAME: usize = 100;
+/// A config, with the family and the wrapper that its types name.
+pub struct Identified<'a> {
+    pub outer: &'a Section<'a>,
+    /// The text decoder's section, with its defaults. It is the outer one again if there is no `text_config`.
+    pub text: Section<'a>,
+    pub model_type: &'a str,
+    pub text_type: String,
+    pub family: Option<&'static Family>,
+    pub wrapper: Option<&'static Wrapper>,
+}
 
-/// The parts of the model whose config is `outer`.
-pub fn describe(outer: &Section) -> Result<Model, Error> {
-    let model_type = outer.text("model_type");
-    if model_type.is_empty() {
-        return Err(refusal::without_model_type(outer.json));
+impl<'a> Identified<'a> {
+    pub fn of(outer: &'a Section<'a>) -> Self {
+        let model_type = outer.text("model_type");
+        let nested = outer.section("text_config");
+        let text = if nested.exists() { &nested } else { outer };
+        let stated = Some(text.text("model_type")).filter(|name| !name.is_empty()).unwrap_or(model_type);
+        let stated = stated.strip_suffix("_text_model").or(stated.strip_suffix("_text")).unwrap_or(stated);
+        let known = families::find(stated).or_else(|| families::find_by_class(architecture(text)));
+        let (family, wrapper) = (known.map(|(_, family)| family), towers::find(model_type));
+        let defaults =
+            [family.map_or("", |family| family.defaults), wrapper.map_or("", |wrapper| wrapper.text_defaults)];
+        let text_type = known.map_or(stated, |(name, _)| name).into();
+        Self { outer, text: text.with_defaults(&defaults), model_type, text_type, family, wrapper }
     }
-    let nested = outer.section("text_config");
-    let text = if nested.exists() { &nested } else { outer };
-    let text_type = Some(text.text("model_type")).filter(|name| !name.is_empty()).unwrap_or(model_type);
-    let text_type = text_type.strip_suffix("_text_model").or(text_type.strip_suffix("_text")).unwrap_or(text_type);
 
-    if model_type.len().max(text_type.len()) > MAX_TYPE_NAME {
-        return Err(Error::Invalid { key: "model_type".into(), expected: "a name of at most 100 characters" });
+    /// The model's parts. A decoder of no known family is read as a plain one.
+    pub fn describe(&self) -> Model {
+        let (outer, text, family) = (self.outer, &self.text, self.family.unwrap_or(&families::PLAIN));
+        let weights_dtype = dtype(outer, keys::DTYPE).or_else(|| dtype(text, keys::DTYPE)).unwrap_or_default();
+        let mut model = family.read(text, weights_dtype);
+        model.model_type = self.model_type.into();
+        model.text_type = self.text_type.clone();
+        let tied = self.wrapper.map_or(Tie::First, |wrapper| wrapper.tie).read(outer, text);
+        model.tied = family.can_tie() && tied.unwrap_or(model.tied);
+        model.state_dtype = dtype(text, "mamba_ssm_cache_dtype mamba_ssm_dtype");
+        model.rotary = Rotary { local_table: model.rotary.local_table, ..rotary(text) };
+        if let Some(wrapper) = self.wrapper {
+            wrapper.read(outer, &mut model);
+        }
+        model
     }
-
-    let wrapper = towers::find(model_type);
-    let known = families::find(text_type).or_else(|| families::find_by_class(architecture(text)));
-    if known.is_none() {
-        refusal::check_decoder(outer.json, model_type, architecture(outer))?;
-    }
-    let (text_type, family) = known.unwrap_or((text_type, &families::PLAIN));
-    let text = text.with_defaults(&[family.defaults, wrapper.map_or("", |wrapper| wrapper.text_defaults)]);
-
-    let weights_dtype = dtype(outer, keys::DTYPE).or_else(|| dtype(&text, keys::DTYPE)).unwrap_or_default();
-    let mut model = family.read(&text, weights_dtype);
-    model.model_type = model_type.into();
-    model.text_type = text_type.into();
-    let forwarded = wrapper.is_some_and(|wrapper| wrapper.forwards_tie) && text.flag(keys::TIED);
-    let stated = outer.switch(keys::TIED).or_else(|| text.switch(keys::TIED));
-    model.tied = family.can_tie() && (forwarded || stated.unwrap_or(model.tied));
-    model.state_dtype = dtype(&text, "mamba_ssm_cache_dtype mamba_ssm_dtype");
-    model.rotary = Rotary { local_table: model.rotary.local_table, ..rotary(&text) };
-    if let Some(wrapper) = wrapper {
-        wrapper.read(outer, &mut model);
-    }
-    // It is read later, and is accounted for.
-    quantisation::section(outer);
-
-    if known.is_none() {
-        // A key that is missing matters less than those that are not understood.
-        refusal::check_accounted_for(text.json, text_type).inspect_err(|_| outer.forget_fault())?;
-        model.notes.push(format!("`{text_type}` is not a known model type. It is planned as a plain decoder."));
-    }
-    let has_towers = outer.json.get("vision_config").or(outer.json.get("audio_config")).is_some();
-    if wrapper.is_none() && (nested.exists() || has_towers) {
-        refusal::check_accounted_for(outer.json, model_type)?;
-    }
-    Ok(model)
 }
 
 /// The first class in `architectures`.
-fn architecture<'a>(config: &'a Section) -> &'a str {
+pub fn architecture<'a>(config: &'a Section) -> &'a str {
     config.list("architectures").and_then(<[Json]>::first).and_then(Json::as_str).unwrap_or_default()
 }
 

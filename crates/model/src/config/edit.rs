@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Findings, Json, Keys, Section, depth, describe, keys, reduced};
+use super::{Findings, Identified, Json, Keys, Section, depth, keys, reduced};
 use crate::{Error, MAX_LAYERS, Model, quantisation, words};
 
 /// A number in a model's config.
@@ -66,7 +66,7 @@ impl Model {
         let findings = Findings { editable: Some(RefCell::default()), ..Findings::default() };
         let json = reduced::read(&self.config);
         let section = json.get("text_config").map(|_| "text_config");
-        let _ = describe(&Section::new(&json, &findings));
+        Identified::of(&Section::new(&json, &findings)).describe();
         let mut editable = findings.editable.unwrap_or_default().into_inner();
         editable.dimensions.retain(|dimension| dimension.key.split_once('.').map(|(path, _)| path) == section);
         editable

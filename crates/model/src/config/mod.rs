@@ -11,7 +11,7 @@ pub mod reduced;
 mod refusal;
 mod section;
 
-use describe::describe;
+use describe::Identified;
 pub use edit::Dimension;
 pub use json::{Json, Member};
 pub use parse::MAX_CONFIG;
@@ -49,7 +49,7 @@ impl Model {
         let findings = Findings::default();
         let outer = Section::new(&json, &findings);
         let model = match outer.text(keys::GGUF) {
-            "" => derive(&outer),
+            "" => Identified::of(&outer).describe_or_refuse().and_then(|parts| with_tensors(&outer, parts)),
             summary => checkpoint::gguf_model(summary),
         };
         let measured = outer.text(keys::MEASURED);
@@ -64,15 +64,17 @@ impl Model {
 
     /// Reads a config of the catalogue, which is reduced already and holds nothing from a checkpoint's headers.
     pub(crate) fn from_reduced(config: &str) -> Option<Self> {
-        let mut model = derive(&Section::new(&reduced::read(config), &Findings::default())).ok()?;
+        let (json, findings) = (reduced::read(config), Findings::default());
+        let outer = Section::new(&json, &findings);
+        let mut model = with_tensors(&outer, Identified::of(&outer).describe()).ok()?;
         model.config = config.into();
         Some(model)
     }
 }
 
-/// The model whose config is `outer`, with the tensors and formats that follow from it.
-fn derive(outer: &Section) -> Result<Model, Error> {
-    let mut model = describe(outer)?.with_derived_weights()?;
+/// Adds the tensors that follow from `parts`, in the formats that the config declares.
+fn with_tensors(outer: &Section, parts: Model) -> Result<Model, Error> {
+    let mut model = parts.with_derived_weights()?;
     quantisation::apply(outer, &mut model);
     Ok(model)
 }

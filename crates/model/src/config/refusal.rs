@@ -1,7 +1,10 @@
 //! Configs that cannot be planned, each refused for what it is.
 
-use super::Json;
-use crate::{Error, words};
+use super::describe::{Identified, architecture};
+use super::{Json, keys};
+use crate::{Error, Model, quantisation, words};
+
+const MAX_TYPE_NAME: usize = 100;
 
 /// Keys that give away another file of a model's repository.
 const OTHER_FILES: [(&str, &str); 7] = [
@@ -22,8 +25,41 @@ const HARMLESS: &str = "token dropout pdrop _eps init rope_ version cache auto_m
     activation pretraining_tp scale scaling multiplier softcap model_type output_ return_ label _implementation \
     temperature top_p penalty beam min_length max_length torchscript is_decoder _from_ unsloth transformers max_window_layers";
 
+impl Identified<'_> {
+    /// The model's parts, unless they would be a guess.
+    pub fn describe_or_refuse(&self) -> Result<Model, Error> {
+        let Self { outer, text, model_type, text_type, .. } = self;
+        if model_type.is_empty() {
+            return Err(without_model_type(outer.json));
+        }
+        if model_type.len().max(text_type.len()) > MAX_TYPE_NAME {
+            return Err(Error::Invalid { key: "model_type".into(), expected: "a name of at most 100 characters" });
+        }
+        if self.family.is_none() {
+            check_decoder(outer.json, model_type, architecture(outer))?;
+        }
+        let mut model = self.describe();
+        // It is read later, and so is accounted for.
+        quantisation::section(outer);
+        if self.family.is_none() {
+            // So are these, which the outer config may have spoken for.
+            text.value(keys::TIED);
+            text.value(keys::DTYPE);
+            // A key that is missing matters less than those that are not understood.
+            check_accounted_for(text.json, text_type).inspect_err(|_| outer.forget_fault())?;
+            model.notes.push(format!("`{text_type}` is not a known model type. It is planned as a plain decoder."));
+        }
+        if self.wrapper.is_none()
+            && words::any("text_config vision_config audio_config", &|key| outer.json.get(key).is_some())
+        {
+            check_accounted_for(outer.json, model_type)?;
+        }
+        Ok(model)
+    }
+}
+
 /// Why a file with no `model_type` is not a model's config.
-pub fn without_model_type(json: &Json) -> Error {
+fn without_model_type(json: &Json) -> Error {
     if json.get("_diffusers_version").is_some() {
         let name = json.get("_class_name").and_then(Json::as_str).unwrap_or("diffusers");
         return Error::NotADecoder { name: name.into(), what: "an image-generation model" };
@@ -37,7 +73,7 @@ pub fn without_model_type(json: &Json) -> Error {
 }
 
 /// Refuses a model of an unknown family that is not a text decoder at all.
-pub fn check_decoder(json: &Json, model_type: &str, architecture: &str) -> Result<(), Error> {
+fn check_decoder(json: &Json, model_type: &str, architecture: &str) -> Result<(), Error> {
     let what = if json.get("is_encoder_decoder").is_some_and(Json::is_truthy) {
         "an encoder-decoder model"
     } else if words::any_inside(ENCODERS, model_type) || words::any_inside("MaskedLM ImageClassification", architecture)
@@ -50,7 +86,7 @@ pub fn check_decoder(json: &Json, model_type: &str, architecture: &str) -> Resul
 }
 
 /// Refuses a config of an unknown type if a key that was not read might change the model's size.
-pub fn check_accounted_for(json: &Json, model_type: &str) -> Result<(), Error> {
+fn check_accounted_for(json: &Json, model_type: &str) -> Result<(), Error> {
     let unread = json.members().iter().filter(|member| !member.used.get() && member.value.is_truthy());
     let unknown = unread
         .map(|member| member.key.as_str())

@@ -14,8 +14,18 @@ pub struct Wrapper {
     vision_defaults: &'static str,
     /// The values of keys that `text_config` leaves out, beyond its family's.
     pub text_defaults: &'static str,
-    /// Whether `text_config` can tie the embeddings although the outer config does not.
-    pub forwards_tie: bool,
+    pub tie: Tie,
+}
+
+/// Which `tie_word_embeddings` counts: the outer config's, or the one in `text_config`.
+#[derive(Clone, Copy)]
+pub enum Tie {
+    /// The outer one, or the inner one if that is absent.
+    First,
+    /// The outer one alone.
+    Outer,
+    /// Either can tie them.
+    Either,
 }
 
 const fn wrapper(
@@ -24,7 +34,7 @@ const fn wrapper(
     vision_defaults: &'static str,
     text_defaults: &'static str,
 ) -> Wrapper {
-    Wrapper { types, vision, vision_defaults, text_defaults, forwards_tie: false }
+    Wrapper { types, vision, vision_defaults, text_defaults, tie: Tie::First }
 }
 
 const LLAMA_7B: &str =
@@ -43,27 +53,27 @@ const GEMMA4: &str = "pooling_kernel_size:3,position_embedding_size:10240,defaul
 
 /// Every wrapper.
 pub const WRAPPERS: &[Wrapper] = &[
-    wrapper("llava llava_next", Clip, "", LLAMA_7B).forwarding_tie(),
+    wrapper("llava llava_next", Clip, "", LLAMA_7B).tie(Tie::Either),
     wrapper("gemma3", Siglip, "", GEMMA3),
     wrapper("gemma3n", MobileNet, "hidden_size:2048,architecture:mobilenetv5_300m_enc", ""),
     wrapper("gemma4", Gemma4, GEMMA4, ""),
     wrapper("gemma4_unified", Gemma4Unified, "pooling_kernel_size:3,mm_posemb_size:1120,num_soft_tokens:280", ""),
-    wrapper("qwen2_vl", Qwen2, QWEN2, "num_key_value_heads:8").forwarding_tie(),
-    wrapper("qwen2_5_vl", Qwen25, QWEN25, "num_key_value_heads:8").forwarding_tie(),
-    wrapper("qwen3_vl qwen3_vl_moe", Qwen3, QWEN3_VL, ""),
-    wrapper("qwen3_5 qwen3_5_moe qwen4_exp", Qwen3, QWEN3, ""),
+    wrapper("qwen2_vl", Qwen2, QWEN2, "num_key_value_heads:8").tie(Tie::Either),
+    wrapper("qwen2_5_vl", Qwen25, QWEN25, "num_key_value_heads:8").tie(Tie::Either),
+    wrapper("qwen3_vl qwen3_vl_moe", Qwen3, QWEN3_VL, "").tie(Tie::Outer),
+    wrapper("qwen3_5 qwen3_5_moe qwen4_exp", Qwen3, QWEN3, "").tie(Tie::Outer),
     wrapper("qwen2_audio", Whisper, "", QWEN2_7B),
-    wrapper("glm4v glm4v_moe", Glm4, MERGED_FRAMES, "attention_bias:true").forwarding_tie(),
-    wrapper("glm5_next", Glm5, MERGED_FRAMES, ""),
+    wrapper("glm4v glm4v_moe", Glm4, MERGED_FRAMES, "attention_bias:true").tie(Tie::Either),
+    wrapper("glm5_next", Glm5, MERGED_FRAMES, "").tie(Tie::Outer),
     // transformers ties these by default, but their checkpoints have a head, and engines load it.
     wrapper("mistral3", Pixtral, "", ""),
     wrapper("llama4", Llama4, "pixel_shuffle_ratio:0.5", ""),
     wrapper("mllama", Mllama, "", ""),
     wrapper("kimi_k25", Kimi, "merge_size:2", "tie_word_embeddings:true"),
     wrapper("kimi_k3", Kimi, "merge_size:2", ""),
-    wrapper("minimax_m3_vl", MiniMax, MERGED_FRAMES, "").forwarding_tie(),
-    wrapper("minicpmv4_6", MiniCpm, "merge_size:4", ""),
-    wrapper("muse_glimmer", Muse, MERGED_FRAMES, ""),
+    wrapper("minimax_m3_vl", MiniMax, MERGED_FRAMES, "").tie(Tie::Either),
+    wrapper("minicpmv4_6", MiniCpm, "merge_size:4", "").tie(Tie::Outer),
+    wrapper("muse_glimmer", Muse, MERGED_FRAMES, "").tie(Tie::Outer),
     wrapper("deepseek_v41", DeepSeek, "", ""),
 ];
 
@@ -72,9 +82,21 @@ pub fn find(model_type: &str) -> Option<&'static Wrapper> {
     WRAPPERS.iter().find(|wrapper| words::has(wrapper.types, model_type))
 }
 
+impl Tie {
+    /// What the two configs say, if they do.
+    pub fn read(self, outer: &Section, text: &Section) -> Option<bool> {
+        let stated = outer.switch(keys::TIED);
+        match self {
+            Self::Outer => stated,
+            Self::Either if text.flag(keys::TIED) => Some(true),
+            _ => stated.or_else(|| text.switch(keys::TIED)),
+        }
+    }
+}
+
 impl Wrapper {
-    const fn forwarding_tie(self) -> Self {
-        Self { forwards_tie: true, ..self }
+    const fn tie(self, tie: Tie) -> Self {
+        Self { tie, ..self }
     }
 
     /// Adds the towers that `outer` describes.
@@ -118,8 +140,9 @@ fn vision_tower(kind: TowerKind, outer: &Section, config: &Section, output_width
     let width = config.count(if kind == Qwen2 { "embed_dim" } else { "vt_hidden_size mm_embed_dim hidden_size" });
     let output_width =
         config.optional(if kind == Qwen2 { "hidden_size" } else { "out_hidden_size" }).unwrap_or(output_width);
+    let channels = config.optional("in_channels num_channels in_chans").unwrap_or(3);
     let mut tower =
-        Tower { kind, width, output_width, channels: 3, temporal: 1, merge: 1, max_tiles: 1, ..Tower::default() };
+        Tower { kind, width, output_width, channels, temporal: 1, merge: 1, max_tiles: 1, ..Tower::default() };
     if kind == MobileNet {
         // The config only names the network.
         let architecture = config.text("architecture");

@@ -120,3 +120,10 @@ fn a_bad_edit_names_the_key() {
     assert_eq!(message("num_hidden_layers", u64::MAX), "`num_hidden_layers` must be a whole number up to 1,048,576");
     assert_eq!(message("width", 8), "the config has no `width`");
 }
+
+#[test]
+fn an_override_that_changes_no_tensor_keeps_the_notes() {
+    let model = catalogue::ids().map(known).find(|model| !model.notes.is_empty()).unwrap();
+    let longer = model.with_overrides(r#"{"max_position_embeddings": 777}"#).unwrap();
+    assert_eq!((longer.trained_length, longer.notes), (777, model.notes));
+}

@@ -66,6 +66,8 @@ fn an_unstated_tie_follows_the_published_files() {
     assert_eq!(mistral.parameters().total, 23_340_272_640 + 131_072 * 5120);
     let falcon = known("tiiuae/falcon-7b");
     assert_eq!((falcon.tied, falcon.checkpoint_bytes().0), (true, 2 * (6_921_720_704 + 65_024 * 4544)));
+    let wide = read(&changed("tiiuae/falcon-7b", json!({"torch_dtype": "float32"})));
+    assert_eq!(wide.checkpoint_bytes(), falcon.checkpoint_bytes() * 2);
 }
 
 #[test]
@@ -155,6 +157,16 @@ fn an_unknown_type_with_other_keys_is_refused_naming_them() {
 }
 
 #[test]
+fn an_unknown_decoder_may_repeat_its_wrappers_tie_and_dtype() {
+    let text = llama(json!({"model_type": "novel", "tie_word_embeddings": true, "dtype": "float16"}));
+    let model =
+        read(&json!({"model_type": "llava", "tie_word_embeddings": true, "dtype": "float16", "text_config": text}));
+    assert!(model.tied && model.notes.len() == 1);
+    let model = read(&json!({"model_type": "llama4", "tie_word_embeddings": true, "text_config": text}));
+    assert!(model.tied && model.notes.len() == 1);
+}
+
+#[test]
 fn a_renamed_copy_is_read_by_its_class() {
     let id = "deepseek-ai/DeepSeek-V3";
     let model = read(&changed(id, json!({"model_type": "novel", "architectures": ["DeepseekV3ForCausalLM"]})));
@@ -170,6 +182,12 @@ fn the_manual_lists_every_model_type() {
     };
     let table: String = types.chunk_by(|a, b| a.0 == b.0).map(row).collect();
     assert!(include_str!("../../../../docs/models.md").contains(&table), "docs/models.md should have:\n{table}");
+}
+
+#[test]
+fn the_manuals_example_of_a_family_is_a_row_of_the_table() {
+    let row = include_str!("../../../../docs/models.md").lines().find(|line| line.starts_with("family(")).unwrap();
+    assert!(include_str!("../../src/families/dense.rs").contains(row), "{row}");
 }
 
 #[test]

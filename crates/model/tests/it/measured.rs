@@ -101,3 +101,25 @@ fn a_gguf_pads_the_table_of_per_layer_inputs_to_the_vocabulary() {
     let outer = Mix::USUAL.apply(&read(&config)).outer;
     assert_eq!(outer.iter().find(|tensor| tensor.role == Role::Lookup).unwrap().rows, 300_000);
 }
+
+/// Each total is that of the model that transformers builds. Where it ignores the changed key and vLLM honours it, the
+/// change was given to transformers in the form that it reads: `mlp_layer_types`, or `text_config`.
+#[test]
+fn changed_keys_give_the_parameters_that_engines_build() {
+    for (id, changes, total) in [
+        ("tencent/Hy3-preview", json!({"first_k_dense_replace": 3}), 288_073_605_120_u64),
+        ("zai-org/GLM-4.7-Flash", json!({"first_k_dense_replace": 0}), 30_494_024_448),
+        ("zai-org/GLM-4.1V-9B-Thinking", json!({"num_hidden_layers": 10}), 4_173_706_752),
+        ("meta-models/Muse-Glimmer-30B", json!({"text_config": {"tie_word_embeddings": true}}), 29_776_626_688),
+        (
+            "Qwen/Qwen3-VL-2B-Instruct",
+            json!({"tie_word_embeddings": null, "text_config": {"tie_word_embeddings": true}}),
+            2_438_696_960,
+        ),
+        ("Qwen/Qwen3-VL-2B-Instruct", json!({"vision_config": {"in_channels": 6}}), 2_129_104_896),
+        ("LiquidAI/LFM2.5-1.2B-Thinking", json!({"tie_word_embeddings": false, "tie_embedding": true}), 1_170_340_608),
+    ] {
+        let predicted = read(&changed(id, changes)).parameters().total;
+        assert!(predicted.abs_diff(total) < total / 10_000, "{id}: {predicted}");
+    }
+}

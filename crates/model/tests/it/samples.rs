@@ -21,7 +21,8 @@ pub fn changed(id: &str, changes: Value) -> Value {
 
 fn overlay(mut config: Value, changes: Value) -> Value {
     for (key, value) in changes.as_object().into_iter().flatten() {
-        config[key] = value.clone();
+        let is_section = matches!(key.as_str(), "text_config" | "vision_config") && config[key].is_object();
+        config[key] = if is_section { overlay(config[key].take(), value.clone()) } else { value.clone() };
     }
     config
 }

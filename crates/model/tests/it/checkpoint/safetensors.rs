@@ -41,6 +41,18 @@ fn measured_sizes_replace_derived_ones_part_by_part_and_survive_a_link() {
 }
 
 #[test]
+fn an_override_that_changes_no_tensor_keeps_all_that_the_files_showed() {
+    let mut tensors = llama_tensors();
+    tensors.retain(|(name, _)| !name.contains("lm_head"));
+    tensors.push(("model.rotary_emb.inv_freq".into(), 64));
+    let model = measured(CONFIG, "BF16", &tensors);
+    let longer = model.with_overrides(r#"{"max_position_embeddings": 777}"#).unwrap();
+    assert_eq!((longer.trained_length, longer.tied, longer.unloaded), (777, true, Bytes(64)));
+    assert_eq!(Model::unpack(&longer.pack()).unwrap().weights, model.weights);
+    assert!(!model.with_overrides(r#"{"vocab_size": 777}"#).unwrap().measured);
+}
+
+#[test]
 fn the_files_dtype_wins_over_the_configs() {
     let doubled: Vec<_> = llama_tensors().into_iter().map(|(name, bytes)| (name, 2 * bytes)).collect();
     let model = measured(CONFIG, "F32", &doubled);
