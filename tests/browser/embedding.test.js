@@ -40,17 +40,21 @@ test("the Embed dialog's snippets pin the version, carry an imported model, and 
   );
 });
 
-test("widget.js names its wasm and bindings by their hash", () => {
-  const named = readFileSync(join(DIST, "widget.js"), "utf8").match(
-    /(?<=(import|URL)\(")[^"]+(?="[,)];?(?! \*\/|\}))/g,
-  );
-  assert.equal(named.length, 3);
-  for (const name of named) assert.match(name, /-[0-9a-f]{8,}(_bg)?\.(js|wasm)$/);
+test("a widget asks only for files that are named by one hash", async (t) => {
+  const requests = [];
+  const before = (page) => page.on("request", (request) => requests.push(request.url()));
+  const { widget, url } = await openHost(t, harness, '<vram-plan engine="vllm"></vram-plan>', { before });
+  await widget().ready();
+  const hashes = requests
+    .filter((request) => ![url, `${harness.site.url}widget.js`].includes(request))
+    .map((request) => request.match(/\/vramplan-web-([0-9a-f]{16})-[\w-]+\.(js|wasm)$/)[1]);
+  assert.equal(new Set(hashes).size, 1);
 });
 
 test("the wasm does not name the builder's home folder", () => {
-  const wasm = readdirSync(DIST).find((name) => name.endsWith(".wasm"));
-  assert.ok(!readFileSync(join(DIST, wasm)).includes(join(homedir(), ".cargo")));
+  const files = readdirSync(DIST).filter((name) => name.endsWith(".wasm"));
+  assert.ok(files.length > 0);
+  for (const name of files) assert.ok(!readFileSync(join(DIST, name)).includes(join(homedir(), ".cargo")), name);
 });
 
 test("the manual's widgets all plan, and their arrow keys do not turn its pages", async (t) => {

@@ -1,10 +1,17 @@
 //! The vramplan page and the `<vram-plan>` widget: the same components over a [`session::Session`] each.
 //!
-//! Only `page` touches the address bar or the document. No figure is worked out here: all come from the planner.
+//! Only `page` and its `details` touch the address bar or the document. No figure is worked out here: all come from the planner.
 
 mod components;
+mod details;
 mod dom;
 mod import;
 mod page;
+mod parts;
 mod session;
 mod widget;
+
+/// Smaller and quicker than the standard library's.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

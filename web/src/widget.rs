@@ -1,4 +1,4 @@
-//! The inside of `<vram-plan>`. `web/widget/widget.js` defines the element, and keeps one [`Widget`] for each.
+//! The inside of `<vram-plan>`. `web/js/widget.js` defines the element, and keeps one [`Widget`] for each.
 
 use std::any::Any;
 
@@ -10,14 +10,29 @@ use vramplan::{Error, TermId};
 use wasm_bindgen::prelude::*;
 use web_sys::HtmlElement;
 
-use crate::components::{Control, FullestBar, Problems, Swatch, Verdict, heat};
+use crate::components::{Field, FullestBar, Problems, Swatch, Verdict, heat, slider};
 use crate::dom::{Views, live, steady};
+use crate::parts::WIDGET;
 use crate::session::{Change, Host, Session, Shown, State};
 
 /// The name of every scenario key.
 #[wasm_bindgen(js_name = keyNames)]
 pub fn key_names() -> Vec<JsValue> {
     all_keys().map(|key| key.name.into()).collect()
+}
+
+/// What only a widget needs.
+pub struct Inside {
+    new: fn(HtmlElement, Function, Function) -> Widget,
+}
+
+/// Only `parts` may name this.
+pub static INSIDE: Inside = Inside { new: Widget::new };
+
+/// Makes the widget's own code ready.
+#[wasm_bindgen(js_name = loadWidget)]
+pub async fn load_widget() {
+    WIDGET.load().await;
 }
 
 /// One widget's state and views. Freeing it removes them and stops its work.
@@ -36,8 +51,12 @@ pub struct Widget {
 #[wasm_bindgen]
 impl Widget {
     /// Draws into `container`. `on_input` gets each key and value that the reader sets, and `on_plan` each plan's JSON.
-    #[wasm_bindgen(constructor)]
-    pub fn new(container: HtmlElement, on_input: Function, on_plan: Function) -> Self {
+    /// It gives nothing until `loadWidget` is done.
+    pub fn draw(container: HtmlElement, on_input: Function, on_plan: Function) -> Option<Self> {
+        Some((WIDGET.get()?.new)(container, on_input, on_plan))
+    }
+
+    fn new(container: HtmlElement, on_input: Function, on_plan: Function) -> Self {
         let owner = Owner::new();
         owner.clone().with(|| {
             let (controls, page) = (RwSignal::new(Vec::new()), RwSignal::new(String::new()));
@@ -98,9 +117,8 @@ fn Compact(session: Session, controls: RwSignal<Vec<&'static Key>>, page: RwSign
         }
         .into_any()
     };
-    let controls = live(move || -> Views {
-        controls.get().into_iter().map(|key| view! { <Control session key /> }.into_any()).collect()
-    });
+    let control = move |key| slider(session, key).unwrap_or_else(|| view! { <Field session key /> }.into_any());
+    let controls = live(move || -> Views { controls.get().into_iter().map(control).collect() });
     view! {
         <div class="heading">
             <p title=session.settled(|shown| Some(shown.title()))>{session.settled(Shown::title)}</p>

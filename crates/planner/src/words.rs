@@ -1,5 +1,20 @@
 //! Numbers and names as messages show them.
 
+use std::num::NonZeroI32;
+
+use lexical_write_float::{Options, ToLexicalWithOptions, format::STANDARD};
+
+/// A number in the fewest digits that read back as it: `0.9`, `24`.
+pub(crate) fn exactly(number: f64) -> String {
+    const PLAIN: Options = Options::builder()
+        .trim_floats(true)
+        .positive_exponent_break(NonZeroI32::new(20))
+        .negative_exponent_break(NonZeroI32::new(-20))
+        .build_strict();
+    let mut digits = [0; PLAIN.buffer_size_const::<f64, STANDARD>()];
+    number.to_lexical_with_options::<STANDARD>(&mut digits, &PLAIN).iter().copied().map(char::from).collect()
+}
+
 /// `32768` as `32,768`.
 pub fn grouped(number: u64) -> String {
     let mut text = number.to_string();

@@ -5,7 +5,9 @@ mod pack;
 mod process;
 mod serve;
 mod site;
+mod split;
 mod tools;
+mod wasm;
 
 use anyhow::{Context, Result, bail};
 use site::Profile;
@@ -48,6 +50,7 @@ fn dispatch(mut arguments: impl Iterator<Item = String>) -> Result<()> {
     match command.as_str() {
         "serve" => site::build(profile).and_then(|()| serve::serve(&site::dist(), port)),
         "build" => site::build(profile),
+        "trunk-hook" => site::finish_staged_page(),
         "test" => check::test(),
         "test-firefox" => check::test_firefox(),
         "lint" => check::lint(),

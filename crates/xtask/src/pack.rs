@@ -2,19 +2,15 @@
 
 use crate::{
     process::{file_names, root, run},
-    site,
-    tools::{Tool, WASM_TARGET, command, node_modules, program, wasm_program},
+    site::{self, Profile},
+    tools::{Tool, command, node_modules, program},
+    wasm,
 };
 use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use std::{
     fs::{self, File},
-    path::{Path, PathBuf},
+    path::Path,
 };
-
-/// The wasm features that Rust's target turns on.
-const WASM_FEATURES: [&str; 4] =
-    ["--enable-bulk-memory", "--enable-nontrapping-float-to-int", "--enable-sign-ext", "--enable-simd"];
 
 /// Writes `target/pack/vramplan-VERSION.tgz`. The site must have been built.
 pub fn pack() -> Result<()> {
@@ -23,7 +19,7 @@ pub fn pack() -> Result<()> {
     if output.exists() {
         fs::remove_dir_all(&output)?;
     }
-    site::write_widget(&package.join("widget"), "")?;
+    site::copy_widget(&package.join("widget"))?;
     build_wasm(&package)?;
     build_wrapper(&package)?;
     fs::copy(root().join("docs/js.md"), package.join("README.md"))?;
@@ -32,16 +28,13 @@ pub fn pack() -> Result<()> {
 }
 
 fn build_wasm(package: &Path) -> Result<()> {
-    let options = ["--locked", "--package", "vramplan-wasm", "--profile", "wasm", "--target", WASM_TARGET];
-    run(wasm_program("cargo")?.arg("build").args(options))?;
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
-    let built = root().join(target).join(WASM_TARGET).join("wasm/vramplan_wasm.wasm");
+    let linked = wasm::compile("vramplan-wasm", Profile::Release, &[])?;
     let options = ["--target", "web", "--omit-default-module-path", "--out-name", "bindings", "--out-dir"];
-    run(command(Tool::WasmBindgen)?.args(options).arg(package).arg(built))?;
-    let wasm = package.join("bindings_bg.wasm");
-    run(command(Tool::WasmOpt)?.args(["-Oz", "--strip-debug"]).args(WASM_FEATURES).arg(&wasm).arg("-o").arg(&wasm))?;
-    let encoded = BASE64_STANDARD.encode(fs::read(&wasm)?);
-    Ok(fs::write(package.join("wasm-as-script.js"), format!("export default \"{encoded}\";\n"))?)
+    run(command(Tool::WasmBindgen)?.args(options).arg(package).arg(linked))?;
+    let module = package.join("bindings_bg.wasm");
+    let shrunk = wasm::shrink(&module)?;
+    fs::write(package.join("wasm-as-script.js"), wasm::as_script(&shrunk))?;
+    Ok(fs::write(module, shrunk)?)
 }
 
 /// Compiles the TypeScript against the generated types, so that it cannot drift from the Rust.

@@ -1,13 +1,15 @@
-//! Builds `dist/`: Trunk's page, then the widget's loader around the same wasm, then the manual.
+//! Builds `dist/`: Trunk's page, the wasm and scripts that it shares with the widget, and the manual.
 
 use crate::{
     process::{file_names, root, run},
-    tools::{Tool, command, wasm_program},
+    split::{self, Split},
+    tools::{Tool, command},
+    wasm,
 };
 use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use std::{
-    fs,
+    env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
 };
 
@@ -27,52 +29,77 @@ pub fn dist() -> PathBuf {
 
 /// Builds the whole site.
 pub fn build(profile: Profile) -> Result<()> {
-    Tool::Trunk.ensure()?;
-    Tool::WasmBindgen.ensure()?;
-    if let Err(missing) = Tool::WasmOpt.ensure() {
-        eprintln!("{missing}\nTrunk will try to download it.");
-    }
     let release = (profile == Profile::Release).then_some("--release");
     // Trunk reads NO_COLOR as `true` or `false`, and stops on the usual `1`.
-    run(wasm_program("trunk")?.arg("build").args(release).env_remove("NO_COLOR"))?;
-    write_widget(&dist(), "./")?;
-    if root().join("book.toml").exists() {
-        run(command(Tool::Mdbook)?.args(["build", "--dest-dir"]).arg(dist().join("manual")))?;
-    }
-    Ok(())
+    run(command(Tool::Trunk)?.arg("build").args(release).env_remove("NO_COLOR"))?;
+    run(command(Tool::Mdbook)?.args(["build", "--dest-dir"]).arg(dist().join("manual")))
 }
 
-/// The one file of `dist/` that Trunk named with this prefix, a hash and this suffix.
-fn hashed(prefix: &str, suffix: &str) -> Result<String> {
-    let name = file_names(&dist())?.into_iter().find(|name| name.starts_with(prefix) && name.ends_with(suffix));
-    name.with_context(|| format!("Trunk wrote no {prefix}*{suffix}"))
+/// Trunk's hook: adds the wasm, its scripts and the widget to the page that Trunk has staged.
+pub fn finish_staged_page() -> Result<()> {
+    let folder = PathBuf::from(env::var_os("TRUNK_STAGING_DIR").context("only Trunk runs this")?);
+    let is_release = env::var("TRUNK_PROFILE").is_ok_and(|profile| profile == "release");
+    let split = split::build(if is_release { Profile::Release } else { Profile::Dev })?;
+    let stem = write_wasm(&folder, &split)?;
+    let files = serde_json::to_string(&serde_json::to_string(&split.parts)?)?;
+    let script = fill(script("page")?, &[("\"FILES\"", &files)])?;
+    let page = fill(fs::read_to_string(folder.join("index.html"))?, &[("PAGE_SCRIPT", &script)])?;
+    fs::write(folder.join("index.html"), with_addresses(page, &stem)?)?;
+    write_widget(&folder, &stem, "./")
 }
 
-/// Writes `widget.js` and all that it loads into a folder, from the built page. `page` is the address of the full page
-/// from there, or empty. The script names the wasm by its hash, so a cached copy can never load another version's.
-pub fn write_widget(folder: &Path, page: &str) -> Result<()> {
-    let (bindings, wasm) = (hashed("vramplan-web", ".js")?, hashed("vramplan-web", ".wasm")?);
+/// Copies the built widget into a folder that has no page.
+pub fn copy_widget(folder: &Path) -> Result<()> {
+    let names = file_names(&dist())?;
+    let stem = names.iter().find_map(|name| name.strip_suffix("link.js")).context("the site has not been built")?;
     fs::create_dir_all(folder)?;
-    for name in [&bindings, &wasm] {
-        fs::write(folder.join(name), fs::read(dist().join(name))?)?;
+    for name in ["link.js", "bindings.js", "widget.wasm", "widget-as-script.js"].map(|name| [stem, name].concat()) {
+        fs::copy(dist().join(&name), folder.join(&name))?;
     }
-    let wasm_as_script = wasm.replace("vramplan-web", "wasm-as-script").replace(".wasm", ".js");
-    let encoded = BASE64_STANDARD.encode(fs::read(dist().join(&wasm))?);
-    fs::write(folder.join(&wasm_as_script), format!("export default \"{encoded}\";\n"))?;
+    write_widget(folder, stem, "")
+}
 
-    let styles = ["theme", "instrument", "widget"].map(|name| root().join(format!("web/styles/{name}.css")));
-    let styles = styles.iter().map(fs::read_to_string).collect::<Result<String, _>>()?;
-    let mut script = fs::read_to_string(root().join("web/widget/widget.js"))?;
-    for (placeholder, value) in [
-        ("./built/bindings.js", format!("./{bindings}")),
-        ("./built/module.wasm", format!("./{wasm}")),
-        ("./built/module-as-script.js", format!("./{wasm_as_script}")),
-        ("STYLES", styles),
-        ("PAGE", page.to_owned()),
-    ] {
-        let literal = format!("\"{placeholder}\"");
-        ensure!(script.contains(&literal), "widget.js has no {literal} to fill in");
-        script = script.replace(&literal, &serde_json::to_string(&value)?);
+/// Writes the wasm and its scripts, and gives the start of their names. That holds a hash of them all, so a cached copy
+/// of one can never meet another version's.
+fn write_wasm(folder: &Path, Split { bindings, files, parts }: &Split) -> Result<String> {
+    let exports = parts.keys().map(|part| format!("export const __wasm_split_load_{part} = loaderOf(\"{part}\");\n"));
+    let link = script("link")? + &exports.collect::<String>();
+    let mut hasher = DefaultHasher::new();
+    (&link, bindings, files).hash(&mut hasher);
+    let stem = format!("vramplan-web-{:016x}-", hasher.finish());
+    let write = |name: &str, bytes: &[u8]| fs::write(folder.join([&stem, name].concat()), bytes);
+
+    for (name, bytes) in files {
+        write(&format!("{name}.wasm"), bytes)?;
     }
-    Ok(fs::write(folder.join("widget.js"), script)?)
+    write("widget-as-script.js", wasm::as_script(&files[split::WIDGET]).as_bytes())?;
+    write("link.js", link.as_bytes())?;
+    let [from, to] = [split::LINK, &format!("./{stem}link.js")].map(|address| format!("from \"{address}\""));
+    write("bindings.js", fill(bindings.clone(), &[(&from, &to)])?.as_bytes())?;
+    Ok(stem)
+}
+
+/// Writes `widget.js`. `page` is the address of the full page from there, or empty.
+fn write_widget(folder: &Path, stem: &str, page: &str) -> Result<()> {
+    let styles = ["theme", "instrument", "widget"].map(|name| root().join(format!("web/styles/{name}.css")));
+    let styles = serde_json::to_string(&styles.iter().map(fs::read_to_string).collect::<Result<String, _>>()?)?;
+    let script = fill(script("widget")?, &[("\"STYLES\"", &styles), ("\"PAGE\"", &serde_json::to_string(page)?)])?;
+    Ok(fs::write(folder.join("widget.js"), with_addresses(script, stem)?)?)
+}
+
+fn script(name: &str) -> Result<String> {
+    Ok(fs::read_to_string(root().join(format!("web/js/{name}.js")))?)
+}
+
+/// Points a script or a page at the files that are named by their hash.
+fn with_addresses(text: String, stem: &str) -> Result<String> {
+    fill(text, &[(split::LINK, "./built/link.js"), ("./built/", &format!("./{stem}"))])
+}
+
+fn fill(mut text: String, replacements: &[(&str, &str)]) -> Result<String> {
+    for (placeholder, value) in replacements {
+        ensure!(text.contains(placeholder), "there is no {placeholder} to fill in");
+        text = text.replace(placeholder, value);
+    }
+    Ok(text)
 }

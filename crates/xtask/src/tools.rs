@@ -185,7 +185,7 @@ pub fn command(tool: Tool) -> Result<Command> {
     program(tool.recipe()?.0)
 }
 
-/// A command (`cargo` or `trunk`) whose Rust toolchain can compile for [`WASM_TARGET`].
+/// A command whose Rust toolchain can compile for [`WASM_TARGET`].
 pub fn wasm_program(name: &str) -> Result<Command> {
     let target_libraries = output(program("rustc")?.args(["--print", "target-libdir", "--target", WASM_TARGET]));
     let mut command = program(name)?;

@@ -25,10 +25,12 @@ export async function openHost(t, harness, body, { headers = {}, before = async 
 /** Makes `wasmBytes()` in the page give the size of the wasm's memory. */
 export const watchMemory = (page) =>
   page.addInitScript(() => {
-    const instantiate = WebAssembly.instantiateStreaming;
-    WebAssembly.instantiateStreaming = async (...args) => {
-      const made = await instantiate(...args);
-      globalThis.wasmBytes = () => made.instance.exports.memory.buffer.byteLength;
-      return made;
-    };
+    for (const name of ["instantiate", "instantiateStreaming"]) {
+      const instantiate = WebAssembly[name];
+      WebAssembly[name] = async (...args) => {
+        const made = await instantiate(...args);
+        globalThis.wasmBytes = () => (made.instance ?? made).exports.memory.buffer.byteLength;
+        return made;
+      };
+    }
   });

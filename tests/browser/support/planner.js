@@ -129,7 +129,8 @@ export function useSite(hosts = async () => ({})) {
     async open(t, link = "", options = {}) {
       const page = await harness.newPage(t, options);
       await page.goto(new URL(link, harness.site.url).href);
-      await page.getByRole("main").waitFor();
+      // The form comes with the last of the page's code.
+      await page.getByRole("region", { name: "Settings" }).waitFor({ state: "attached" });
       return new PlannerPage(page);
     },
   };

@@ -15,8 +15,8 @@ pub fn Problems(session: Session) -> impl IntoView {
             messages.push("The plan on screen is the last that could be made.".to_owned());
         }
         session.loading(|loading| {
-            if let Status::Failed(error) = &loading.status {
-                messages.push(error.to_string());
+            if let Status::Failed { message, .. } = &loading.status {
+                messages.push(message.clone());
             }
         });
         messages.join("\n")

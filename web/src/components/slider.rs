@@ -6,20 +6,19 @@ use vramplan::chart::brief;
 use vramplan::scenario::{Key, Kind, keys};
 use vramplan::words::{counted, grouped};
 
-use super::{Field, TextBox};
+use super::TextBox;
 use crate::dom::{Live, Views, live, percent, steady, value_of};
 use crate::session::{Session, Shown, State};
 
-/// The control for a key: its slider if it has one, or else its field.
-#[component]
-pub fn Control(session: Session, key: &'static Key) -> impl IntoView {
-    match (key.name, key.kind) {
+/// A key's slider, if it has one.
+pub fn slider(session: Session, key: &'static Key) -> Option<AnyView> {
+    Some(match (key.name, key.kind) {
         ("batch", _) => view! { <CountSlider session scale=&BATCH /> }.into_any(),
         ("seq", _) => view! { <CountSlider session scale=&SEQ /> }.into_any(),
         ("kv_dtype", _) => view! { <ChoiceSlider session key stops=keys::KV_DTYPE_STOPS /> }.into_any(),
         ("kv_layout", Kind::Choice(stops)) => view! { <ChoiceSlider session key stops /> }.into_any(),
-        _ => view! { <Field session key /> }.into_any(),
-    }
+        _ => return None,
+    })
 }
 
 /// A logarithmic scale, with four stops to each doubling: 8, 10, 12, 14, 16, 20.

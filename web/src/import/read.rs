@@ -7,12 +7,12 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{AbortSignal, Headers, ReferrerPolicy, RequestCredentials, RequestInit, Response};
 
-use super::Origin;
+use super::{Order, Origin};
 
 /// Serves one request of a loader.
-pub async fn read(request: &Request, origin: &Origin, token: &str, signal: &AbortSignal) -> Reply {
-    let outcome = match (&request.source, origin) {
-        (Source::Url(url), _) => fetch(url, request, token, signal).await,
+pub async fn read(request: &Request, order: &Order) -> Reply {
+    let outcome = match (&request.source, &order.origin) {
+        (Source::Url(url), _) => fetch(url, request, &order.token, &order.controller.signal()).await,
         (Source::File(index), Origin::Files(files, _)) => {
             let (start, end) = (request.start as f64, (request.start + request.length) as f64);
             match files[*index].1.slice_with_f64_and_f64(start, end) {

@@ -6,7 +6,7 @@ use vramplan::chart::{Axis, Chart, PLOT, Tick, brief};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, PointerEvent};
 
-use super::buttons::toggle;
+use crate::components::toggle;
 use crate::components::{colour, heat};
 use crate::dom::{Live, Views, live, percent, steady};
 use crate::session::Session;

@@ -1,20 +1,18 @@
 //! The engine picker, which also gives each engine's verdict on the same scenario.
 
 use leptos::prelude::*;
+use vramplan::Verdict;
 use vramplan::engines::{self, Engine};
-use vramplan::{Planner, Verdict, for_engine};
 
-use crate::dom::{Timer, live, steady};
-use crate::session::{Session, Shown};
+use super::Context;
+use crate::dom::{live, steady};
 
 /// One radio button for each engine.
 #[component]
-pub fn EngineChips(session: Session) -> impl IntoView {
-    // Preparing every engine for the first time takes longer than the first plan, so that is drawn first.
-    let is_drawn = RwSignal::new(false);
-    StoredValue::new_local(Timer::after(50, Box::new(move || is_drawn.set(true))));
+pub fn EngineChips(context: Context) -> impl IntoView {
+    let Context { session, details, .. } = context;
     let chip = move |engine: &'static Engine| {
-        let verdict = steady(session.settled(move |shown| is_drawn.get().then(|| verdict_of(shown, engine))));
+        let verdict = steady(session.settled(move |shown| Some((details.get()?.verdict_of)(shown, engine))));
         let word = move |refused| verdict.get().map_or("", |verdict| verdict.map_or(refused, Verdict::name));
         view! {
             <label class=live(move || word("")) title=live(move || verdict.get()?.err())>
@@ -37,12 +35,4 @@ pub fn EngineChips(session: Session) -> impl IntoView {
             {Vec::from(engines::ALL.map(chip))}
         </div>
     }
-}
-
-/// An engine's verdict on the scenario, or its reason for refusing it.
-fn verdict_of(shown: &Shown, engine: &'static Engine) -> Result<Verdict, String> {
-    let scenario = for_engine(shown.planner.borrow().scenario(), shown.model(), engine);
-    let mut planner = Planner::new(&scenario, shown.model()).map_err(|refusal| refusal.to_string())?;
-    let load = planner.load();
-    Ok(planner.at(load.batch, load.seq).outcome.verdict())
 }

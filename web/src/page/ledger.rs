@@ -4,8 +4,7 @@ use leptos::prelude::*;
 use vramplan::chart::bar_scale;
 use vramplan::{Bytes, Ledger, Plan, Term, TermId};
 
-use super::facts::note_list;
-use crate::components::{Bar, Swatch, heat, of_limit};
+use crate::components::{Bar, Swatch, heat, note_list, of_limit};
 use crate::dom::{Views, live, steady};
 use crate::session::{Session, Shown};
 

@@ -1,21 +1,16 @@
-//! The full page.
+//! The page, as far as its first result. `details` has the rest.
 
-mod address;
-mod buttons;
-mod chart;
-mod embed;
+pub mod address;
+pub mod chart;
+pub mod drops;
 mod engines;
-mod facts;
-mod form;
 mod ledger;
-mod model_card;
 mod picker;
-mod sources;
 mod subject;
-mod tabs;
 
 use leptos::mount::mount_to;
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use vramplan::Plan;
 use vramplan::chart::Axis;
 use vramplan::scenario::keys;
@@ -23,21 +18,13 @@ use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::HtmlElement;
 
 use self::{
-    address::Address,
-    buttons::CopyButton,
-    chart::AreaChart,
-    embed::EmbedDialog,
-    engines::EngineChips,
-    facts::Facts,
-    form::Form,
-    ledger::Ledgers,
-    model_card::ModelCard,
-    sources::{DismissFailure, ImportStatus, PastePanel, accept_drops_and_pastes},
+    address::Address, chart::AreaChart, drops::accept_drops_and_pastes, engines::EngineChips, ledger::Ledgers,
     subject::Subject,
-    tabs::Tabs,
 };
-use crate::components::{Control, FullestBar, Problems, Verdict};
-use crate::dom::{Views, live};
+use crate::components::{CopyButton, FullestBar, Problems, Verdict, button, slider};
+use crate::details::{Details, Filling};
+use crate::dom::{Live, Timer, Views, live, when};
+use crate::parts;
 use crate::session::{Host, Session, Shown, State};
 
 /// What an address with no scenario shows. Its cache is contiguous and half used, so that every slider changes it.
@@ -49,6 +36,40 @@ const PRESETS: [(&str, &str); 4] = [
     ("One H100", "model=openai/gpt-oss-120b&engine=vllm&device=h100-sxm&batch=4&seq=16384"),
     ("8 × H200", "model=deepseek-ai/DeepSeek-V3&engine=vllm&device=h200-sxm&gpus=8&batch=16&seq=32768"),
 ];
+
+/// Milliseconds that the browser is given to paint the first result.
+const FIRST_PAINT: u64 = 50;
+
+/// What the page's sections share.
+#[derive(Clone, Copy)]
+pub struct Context {
+    /// The scenario and its plan.
+    pub session: Session,
+    /// The chart's axis.
+    pub axis: RwSignal<Axis>,
+    /// Whether the box for pasted text is open.
+    pub is_pasting: RwSignal<bool>,
+    /// Whether the Embed dialog is open.
+    pub is_embedding: RwSignal<bool>,
+    /// The rest of the page, once it has arrived.
+    pub details: RwSignal<Option<&'static Details>>,
+}
+
+impl Context {
+    /// A place that the details fill.
+    fn place(self, filling: fn(&Details) -> Filling) -> Live<Views> {
+        live(move || self.details.get().map(|details| untrack(|| filling(details)(self))).into_iter().collect())
+    }
+
+    fn load_details(self, has_failed: RwSignal<bool>) {
+        has_failed.set(false);
+        spawn_local(async move {
+            let details = parts::load_page().await;
+            has_failed.set(details.is_none());
+            self.details.set(details);
+        });
+    }
+}
 
 /// Draws the page into `container`, for as long as the document lasts.
 #[wasm_bindgen(js_name = startPage)]
@@ -67,33 +88,31 @@ pub fn start_page(container: HtmlElement) {
 #[component]
 fn Page(session: Session) -> impl IntoView {
     let is_dragged_over = accept_drops_and_pastes(session);
-    let is_pasting = RwSignal::new(false);
-    let axis = RwSignal::new(Axis::Seq);
-    let lacks_plan = move || live(move || session.calm(|state| state.shown.is_none()));
+    let (axis, is_pasting, is_embedding) = (RwSignal::new(Axis::Seq), RwSignal::new(false), RwSignal::new(false));
+    let context = Context { session, axis, is_pasting, is_embedding, details: RwSignal::new(None) };
     let sliders = [&keys::BATCH, &keys::SEQ, &keys::KV_DTYPE, &keys::KV_LAYOUT];
     view! {
         <div class="vp page" class:dragged-over=live(move || is_dragged_over.get())>
-            <Masthead session />
+            <Masthead session is_embedding />
             <main>
                 <section class="subject" aria-label="Model, device and engine">
                     <Subject session is_pasting />
-                    <EngineChips session />
+                    <EngineChips context />
                 </section>
-                <PastePanel session is_open=is_pasting />
-                <ImportStatus session />
+                {context.place(|details| details.panels)}
+                <DetailsDownload context />
                 <div class="columns">
                     <div class="controls">
                         <section class="sliders" aria-label="Workload">
-                            {Vec::from(sliders.map(|key| view! { <Control session key /> }.into_any()))}
+                            {sliders.into_iter().filter_map(|key| slider(session, key)).collect::<Views>()}
                         </section>
-                        <Form session />
-                        <ModelCard session />
+                        {context.place(|details| details.settings)}
                     </div>
                     <div class="result">
                         <section class="answer" aria-label="Result">
                             <Problems session />
-                            <DismissFailure session />
-                            <div hidden=lacks_plan()>
+                            {context.place(|details| details.dismissal)}
+                            <div hidden=session.lacks_plan()>
                                 <p class="caption">{session.settled(Shown::title)}</p>
                                 <Verdict session />
                                 <FullestBar session />
@@ -105,14 +124,11 @@ fn Page(session: Session) -> impl IntoView {
                                 </p>
                             </div>
                         </section>
-                        <div class="figures" hidden=lacks_plan()>
+                        <div class="figures" hidden=session.lacks_plan()>
                             <AreaChart session axis />
                             <Ledgers session />
                         </div>
-                        <section aria-label="Next steps" hidden=lacks_plan()>
-                            <Tabs session axis is_pasting />
-                        </section>
-                        <Facts session />
+                        {context.place(|details| details.next_steps)}
                     </div>
                 </div>
             </main>
@@ -120,8 +136,32 @@ fn Page(session: Session) -> impl IntoView {
     }
 }
 
+/// Downloads the details once they cannot hold up the first result, and offers to try again if that fails.
 #[component]
-fn Masthead(session: Session) -> impl IntoView {
+fn DetailsDownload(context: Context) -> impl IntoView {
+    let has_failed = RwSignal::new(false);
+    let load = move || context.load_details(has_failed);
+    let timer = StoredValue::new_local(None::<Timer>);
+    spawn_local(async move {
+        while let Some(download) = context.session.peek(|state| parts::load_missing(state.scenario()))
+            && download.await
+        {}
+        timer.set_value(Some(Timer::after(FIRST_PAINT, Box::new(load))));
+    });
+    let alert = move || {
+        view! {
+            <p class="problem unloaded" role="alert">
+                "The settings and tabs could not be downloaded. "
+                {button("Try again", load)}
+            </p>
+        }
+        .into_any()
+    };
+    when(move || has_failed.get(), alert)
+}
+
+#[component]
+fn Masthead(session: Session, is_embedding: RwSignal<bool>) -> impl IntoView {
     let preset =
         |&(label, keys): &(&'static str, &str)| view! { <a href=["#v=1&", keys].concat()>{label}</a> }.into_any();
     view! {
@@ -130,7 +170,7 @@ fn Masthead(session: Session) -> impl IntoView {
             <nav aria-label="Examples">{PRESETS.iter().map(preset).collect::<Views>()}</nav>
             <div class="actions">
                 <a href="manual/index.html">"Manual"</a>
-                <EmbedDialog session />
+                {button("Embed", move || is_embedding.set(true))}
                 <CopyButton
                     label="Copy link"
                     text=Box::new(move || [address::page_url(), session.peek(State::fragment)].join("#"))

@@ -9,8 +9,8 @@ use vramplan::scenario::keys;
 use wasm_bindgen::JsCast;
 use web_sys::{Event, HtmlInputElement};
 
+use super::drops::import_files;
 use super::picker::{Choices, Entry, Picker};
-use super::sources::import_files;
 use crate::components::TextBox;
 use crate::dom::live;
 use crate::import::{Origin, Status, listed_files};
@@ -58,7 +58,9 @@ pub fn Subject(session: Session, is_pasting: RwSignal<bool>) -> impl IntoView {
     // What was typed stays in the box while it is being fetched, and after that has failed.
     let model = live(move || {
         let awaited = session.loading(|loading| match (&loading.origin, &loading.status) {
-            (Some(Origin::Hub(repo)), Status::Reading(..) | Status::Choose(_) | Status::Failed(_)) => Some(repo.id()),
+            (Some(Origin::Hub(repo)), Status::Reading(..) | Status::Choose(_) | Status::Failed { .. }) => {
+                Some(repo.id())
+            }
             _ => None,
         });
         session

@@ -5,11 +5,12 @@ use std::cell::Cell;
 use leptos::prelude::*;
 use vramplan::model::checkpoint::{HUB_ENDPOINT, HubRef};
 use vramplan::scenario::keys;
-use vramplan::{Error, Model, Scenario, find_model, needs_fetch};
+use vramplan::{Error, Model, Scenario, needs_fetch};
 
 use super::state::Draft;
 use super::{Change, Session};
 use crate::import::{Import, Origin, Status, Update};
+use crate::parts;
 
 /// The latest import.
 #[derive(Default)]
@@ -20,8 +21,8 @@ pub struct Loading {
     pub origin: Option<Origin>,
     /// The user's access token. It lives only here, and goes only to the Hub.
     token: String,
-    /// The last Hub model that was read in full: the id that was asked for, its name and the model.
-    fetched: Option<(HubRef, String, Box<Model>)>,
+    /// The last Hub model that was read in full: the id that was asked for, its name and the packed model.
+    fetched: Option<(HubRef, String, String)>,
     /// Dropping this stops the import, so a slow reply cannot overwrite a newer choice.
     running: Option<Import>,
 }
@@ -53,7 +54,7 @@ impl Session {
     /// Takes a model whose dimensions were edited. It is no longer the one that had a name.
     pub fn use_edited_model(self, model: &Model) {
         self.cancel_import();
-        self.use_model(model, "", Change::Stepped);
+        self.use_model("", &model.pack(), Change::Stepped);
     }
 
     /// Starts to read a model. The plan on screen stays until it is in.
@@ -63,17 +64,17 @@ impl Session {
         let change = Cell::new(if is_named { Change::Opened } else { Change::Stepped });
         let last = Cell::new(None);
         let report = move |update| match update {
-            Update::Model(model, name) => {
-                self.use_model(&model, &name, change.replace(Change::Opened));
-                last.set(Some((name, model)));
+            Update::Model { name, packed } => {
+                self.use_model(&name, &packed, change.replace(Change::Opened));
+                last.set(Some((name, packed)));
             }
             Update::Status(status) => {
-                if matches!(status, Status::Failed(_)) {
+                if matches!(status, Status::Failed { .. }) {
                     self.give_up_named_model();
                 }
                 let mut loading = self.loading.write();
                 if let (Status::Idle, Some(Origin::Hub(repo))) = (&status, &loading.origin) {
-                    loading.fetched = last.take().map(|(name, model)| (repo.clone(), name, model));
+                    loading.fetched = last.take().map(|(name, packed)| (repo.clone(), name, packed));
                 }
                 loading.status = status;
             }
@@ -116,7 +117,7 @@ impl Session {
         // A widget's host may change another attribute many times, and each time the scenario names the model anew.
         let fetched = self.loading.read_untracked().fetched.clone().filter(|(asked, ..)| *asked == repo);
         match fetched {
-            Some((_, name, model)) => self.use_model(&model, &name, Change::Opened),
+            Some((_, name, packed)) => self.use_model(&name, &packed, Change::Opened),
             None => self.import(Origin::Hub(repo)),
         }
     }
@@ -131,15 +132,15 @@ impl Session {
         let is_another = !name.is_empty() && before.text(&keys::MODEL) != Some(name);
         let mut scenario = before.with(keys::MODEL.name, name)?.with(keys::CONFIG.name, packed)?;
         // Whoever picks a quantised checkpoint asks about its own format, not the last model's "as if".
-        if is_another && find_model(&scenario).is_ok_and(|model| !model.quant_method.is_empty()) {
+        if is_another && matches!(parts::model(&scenario), Some(Ok(model)) if !model.quant_method.is_empty()) {
             scenario.unset(&keys::WEIGHTS);
         }
         Ok(scenario)
     }
 
     /// The model goes through its packed form, so that the plan here is the one that its link gives.
-    fn use_model(self, model: &Model, name: &str, change: Change) {
-        match self.with_model(name, &model.pack()) {
+    fn use_model(self, name: &str, packed: &str, change: Change) {
+        match self.with_model(name, packed) {
             Ok(scenario) => {
                 self.state.write_value().link.scenario = scenario;
                 self.replan(change, None);

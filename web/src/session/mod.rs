@@ -6,6 +6,7 @@ mod state;
 use std::rc::Rc;
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use vramplan::engines::Engine;
 use vramplan::scenario::{Key, keys};
 use vramplan::{Error, Link, Scenario, TermId, command, for_engine};
@@ -14,6 +15,7 @@ pub use loading::Loading;
 pub use state::{Shown, State, has_same_model, model_name};
 
 use crate::dom::{Live, Timer, live};
+use crate::parts;
 use state::Draft;
 
 /// How long after a slider's last move the slower views follow it, in milliseconds.
@@ -97,6 +99,11 @@ impl Session {
         live(move || self.calm(|state| state.shown.as_ref().map(&read).unwrap_or_default()))
     }
 
+    /// Whether there has been no plan yet.
+    pub fn lacks_plan(self) -> Live<bool> {
+        live(move || self.calm(|state| state.shown.is_none()))
+    }
+
     /// Shows a link in place of everything, and fetches its model if need be.
     pub fn open(self, link: &str) {
         let (link, mistakes) = Link::parse(link);
@@ -134,7 +141,7 @@ impl Session {
 
     /// Moves the scenario to another engine.
     pub fn switch_engine(self, engine: &'static Engine) {
-        let model = self.state.write_value().model().unwrap_or_default();
+        let model = self.state.write_value().model().and_then(Result::ok).unwrap_or_default();
         self.replace(self.peek(|state| for_engine(state.scenario(), model, engine)));
     }
 
@@ -192,6 +199,31 @@ impl Session {
         self.redraw(pause);
         let host = self.host.get_value();
         self.peek(|state| (host.changed)(state, change, is_planned));
+        if !is_planned {
+            self.plan_when_loaded(change);
+        }
+    }
+
+    /// Downloads what the scenario lacks, if anything, and then plans whatever the scenario has become.
+    fn plan_when_loaded(self, change: Change) {
+        let Some(download) = self.peek(|state| parts::load_missing(state.scenario())) else { return };
+        self.state.write_value().waiting = Some(change);
+        spawn_local(async move {
+            let has_arrived = download.await;
+            // A widget may have been removed since.
+            let Some(change) = self.state.try_update_value(|state| state.waiting.take()).flatten() else { return };
+            if !has_arrived {
+                self.state.write_value().refusal = Some(Error::new("download", parts::UNLOADED));
+                return self.redraw(None);
+            }
+            let mut state = self.state.write_value();
+            let is_planned = match change {
+                Change::Opened => state.plan_leniently(self.host.get_value().may_change_model),
+                _ => state.plan(),
+            };
+            drop(state);
+            self.announce(Change::Opened, is_planned, None);
+        });
     }
 
     fn redraw(self, pause: Option<u64>) {

@@ -4,7 +4,10 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use vramplan::scenario::{Key, keys};
-use vramplan::{Error, Link, Model, Plan, Planner, Scenario, find_model, needs_fetch};
+use vramplan::{Error, Link, Model, Plan, Planner, Scenario, needs_fetch};
+
+use super::Change;
+use crate::parts;
 
 /// A plan, with the planner that made it.
 pub struct Shown {
@@ -16,9 +19,8 @@ pub struct Shown {
 }
 
 impl Shown {
-    /// Plans a scenario.
-    pub fn new(scenario: &Scenario, model: Arc<Model>) -> Result<Self, Error> {
-        let mut planner = Planner::new(scenario, model)?;
+    /// Plans a planner's scenario.
+    pub fn new(mut planner: Planner) -> Result<Self, Error> {
         Ok(Self { plan: planner.plan()?, planner: RefCell::new(planner), explained: OnceCell::new() })
     }
 
@@ -73,6 +75,8 @@ pub struct State {
     /// What was wrong with the last link, command or other input.
     pub(super) mistakes: Vec<Error>,
     pub(super) drafts: Vec<Draft>,
+    /// The change whose plan waits for a part of the wasm.
+    pub(super) waiting: Option<Change>,
     /// The last model that was read, with the scenario that named it.
     model: Option<(Scenario, Arc<Model>)>,
 }
@@ -131,12 +135,12 @@ impl State {
     }
 
     /// The model of the user's scenario. Reading one takes longer than planning, so the last is kept.
-    pub(super) fn model(&mut self) -> Result<Arc<Model>, Error> {
+    pub(super) fn model(&mut self) -> Option<Result<Arc<Model>, Error>> {
         let scenario = &self.link.scenario;
-        match &self.model {
+        Some(match &self.model {
             Some((named, model)) if has_same_model(named, scenario) => Ok(model.clone()),
-            _ => Ok(self.model.insert((scenario.clone(), find_model(scenario)?.into())).1.clone()),
-        }
+            _ => parts::model(scenario)?.map(|model| self.model.insert((scenario.clone(), model.into())).1.clone()),
+        })
     }
 
     /// Puts the last plan's model in the scenario, or the default one if there has been no plan.
@@ -153,7 +157,8 @@ impl State {
         if needs_fetch(self.scenario()).is_some() {
             return false;
         }
-        match self.model().and_then(|model| Shown::new(self.scenario(), model)) {
+        let Some((rules, model)) = parts::rules(self.scenario()).zip(self.model()) else { return false };
+        match model.and_then(|model| Planner::with_rules(self.scenario(), model, rules)).and_then(Shown::new) {
             Ok(shown) => self.shown = Some(shown),
             Err(refusal) => self.refusal = Some(refusal),
         }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use lexical_parse_float::FromLexical;
 use vramplan_model::Bytes;
 
-use crate::words::{grouped, nearest, quoted};
+use crate::words::{exactly, grouped, nearest, quoted};
 
 /// The values that a key takes.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +99,9 @@ impl Kind {
             Self::Number(min, max) => {
                 let number = percent(&lower).map(|share| share / 100.0).or_else(|| decimal(&lower));
                 let valid = number.filter(|number| (min..=max).contains(number));
-                valid.map(Value::Number).ok_or_else(|| expected(&format!("a number from {min} to {max}")))
+                valid
+                    .map(Value::Number)
+                    .ok_or_else(|| expected(&format!("a number from {} to {}", exactly(min), exactly(max))))
             }
             Self::Size => read_size(text).map(Value::Size),
             Self::Length => match percent(&lower) {
@@ -155,7 +158,7 @@ fn decimal(text: &str) -> Option<f64> {
         false => text.replace(',', "."),
     };
     // Adding zero turns −0 into 0.
-    plain.parse().ok().filter(|number: &f64| number.is_finite()).map(|number| number + 0.0)
+    f64::from_lexical(plain.as_bytes()).ok().filter(|number| number.is_finite()).map(|number| number + 0.0)
 }
 
 /// Splits `24 gib` into its number and its unit.
@@ -204,11 +207,11 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Count(count) => write!(f, "{count}"),
-            Self::Number(number) => write!(f, "{number}"),
-            Self::Size(size) if size.0.is_multiple_of(Bytes::mib(256).0) => write!(f, "{}GiB", size.as_gib()),
+            Self::Number(number) => f.write_str(&exactly(*number)),
+            Self::Size(size) if size.0.is_multiple_of(Bytes::mib(256).0) => write!(f, "{}GiB", exactly(size.as_gib())),
             Self::Size(size) if size.0.is_multiple_of(Bytes::mib(1).0) => write!(f, "{}MiB", size.0 >> 20),
             Self::Size(size) => write!(f, "{}B", size.0),
-            Self::Percent(share) => write!(f, "{share}%"),
+            Self::Percent(share) => write!(f, "{}%", exactly(*share)),
             Self::Pixels(width, height) => write!(f, "{width}x{height}"),
             Self::Flag(on) => write!(f, "{on}"),
             Self::Choice(name) => f.write_str(name),

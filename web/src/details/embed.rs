@@ -5,9 +5,9 @@ use leptos::prelude::*;
 use vramplan::scenario::{Key, keys};
 use vramplan::{Link, Scenario};
 
-use super::address::beside_page;
-use super::buttons::{Snippet, button, toggle};
+use crate::components::{Snippet, button, toggle};
 use crate::dom::{Views, when};
+use crate::page::address::beside_page;
 use crate::session::{Session, Shown};
 
 const CONTROLS: [&Key; 5] = [&keys::BATCH, &keys::SEQ, &keys::KV_DTYPE, &keys::KV_LAYOUT, &keys::WEIGHTS];
@@ -56,16 +56,12 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;").replace('\n', "&#10;")
 }
 
-/// The Embed button and its dialog.
+/// The dialog.
 #[component]
-pub fn EmbedDialog(session: Session) -> impl IntoView {
+pub fn EmbedDialog(session: Session, is_open: RwSignal<bool>) -> impl IntoView {
     let dialog = NodeRef::<Dialog>::new();
-    let is_open = RwSignal::new(false);
     let options = RwSignal::new(Options { controls: [true, true, true, false, false], theme: THEMES[0] });
-    let open = move || {
-        is_open.set(true);
-        dialog.get().inspect(|dialog| drop(dialog.show_modal()));
-    };
+    Effect::new(move |_| is_open.get().then(|| dialog.get()?.show_modal().ok()));
     let control = move |(index, key): (usize, &&'static Key)| {
         let flip = move || options.update(|options| options.controls[index] ^= true);
         toggle(key.label, Box::new(move || options.get().controls[index]), Box::new(flip))
@@ -89,7 +85,6 @@ pub fn EmbedDialog(session: Session) -> impl IntoView {
         .into_any()
     };
     view! {
-        {button("Embed", open)}
         <dialog node_ref=dialog aria-label="Embed" on:close=move |_| is_open.set(false)>
             <div class="heading">
                 <h2>"Embed this plan"</h2>

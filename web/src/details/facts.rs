@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use vramplan::{Report, accuracy, engines};
 
+use crate::components::note_list;
 use crate::dom::Views;
 use crate::session::{Session, Shown};
 
@@ -18,12 +19,6 @@ pub fn fact_list(facts: Vec<(&'static str, String)>) -> AnyView {
         .into_any()
     };
     view! { <dl class="facts">{facts.into_iter().map(fact).collect::<Views>()}</dl> }.into_any()
-}
-
-/// Sentences, one under another.
-pub fn note_list(notes: &[String]) -> AnyView {
-    let note = |note: &String| view! { <li>{note.clone()}</li> }.into_any();
-    view! { <ul class="notes">{notes.iter().map(note).collect::<Views>()}</ul> }.into_any()
 }
 
 /// A heading over its content.

@@ -7,8 +7,8 @@ use vramplan::{Limits, Load, Plan, Verdict};
 
 use super::table::signed;
 use super::{Context, remark};
+use crate::components::button;
 use crate::dom::Views;
-use crate::page::buttons::button;
 use crate::session::Session;
 
 pub(super) fn tab(Context { session, .. }: Context) -> AnyView {

@@ -10,9 +10,9 @@ use vramplan::{engines, for_engine};
 use super::frontier::frontier_map;
 use super::table::{Row, table};
 use super::{Context, remark};
+use crate::components::toggle;
+use crate::details::model_card::{file_size, parameter_count};
 use crate::dom::{Timer, Views};
-use crate::page::buttons::toggle;
-use crate::page::model_card::{file_size, parameter_count};
 use crate::session::{Session, Shown};
 
 type Sweep = (&'static str, fn(Session, &Shown) -> Views);

@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use vramplan::chart::bar_scale;
 use vramplan::solve::{Difference, compare};
-use vramplan::{Scenario, find_model};
+use vramplan::{Planner, Scenario, find_model};
 
 use super::table::{Row, signed, table};
 use super::{Context, remark};
 use crate::components::Bar;
+use crate::components::button;
 use crate::dom::Views;
-use crate::page::buttons::button;
 use crate::session::Shown;
 
 pub(super) fn tab(Context { session, .. }: Context) -> AnyView {
@@ -29,7 +29,7 @@ pub(super) fn tab(Context { session, .. }: Context) -> AnyView {
 }
 
 fn side_by_side(pinned: &Scenario, current: &Shown) -> Views {
-    let pinned = match find_model(pinned).and_then(|model| Shown::new(pinned, model.into())) {
+    let pinned = match find_model(pinned).and_then(|model| Planner::new(pinned, model.into())).and_then(Shown::new) {
         Ok(pinned) => pinned,
         Err(refusal) => return vec![remark(format!("The pinned plan cannot be made. {refusal}"))],
     };

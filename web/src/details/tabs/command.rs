@@ -5,9 +5,9 @@ use vramplan::command;
 use web_sys::SubmitEvent;
 
 use super::{Context, remark};
+use crate::components::note_list;
+use crate::components::{Snippet, button};
 use crate::dom::{live, value_of};
-use crate::page::buttons::{Snippet, button};
-use crate::page::facts::note_list;
 use crate::session::Shown;
 
 pub(super) fn tab(Context { session, is_pasting, .. }: Context) -> AnyView {

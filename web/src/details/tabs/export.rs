@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use vramplan::chart::{Axis, Chart, bar_svg, chart_svg};
 
 use super::{Context, remark};
-use crate::page::buttons::Snippet;
+use crate::components::Snippet;
 use crate::session::Shown;
 
 /// A link's text, its file's name and type, and what writes the file.

@@ -5,9 +5,9 @@ use vramplan::startup_log::{self, Comparison, Log};
 
 use super::table::{Row, table};
 use super::{Context, remark};
+use crate::components::button;
+use crate::components::note_list;
 use crate::dom::{Views, value_of};
-use crate::page::buttons::button;
-use crate::page::facts::note_list;
 use crate::session::{Session, Shown};
 
 pub(super) fn tab(Context { session, log_text, log, .. }: Context) -> AnyView {

@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use vramplan::Bytes;
 
+use crate::components::button;
 use crate::dom::Views;
-use crate::page::buttons::button;
 
 /// One line of a table.
 pub struct Row {

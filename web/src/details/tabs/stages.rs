@@ -8,8 +8,8 @@ use vramplan::{Figure, TermId};
 
 use super::{Context, remark};
 use crate::components::colour;
+use crate::details::facts::{fact_list, titled};
 use crate::dom::{Views, percent};
-use crate::page::facts::{fact_list, titled};
 use crate::session::Shown;
 
 pub(super) fn tab(Context { session, .. }: Context) -> AnyView {

@@ -18,32 +18,40 @@ let loading;
  * @returns {Promise<Bindings>}
  */
 function load() {
-  loading ??= Promise.all([import("./built/bindings.js"), fetchModule()]).then(async ([bindings, module]) => {
-    await bindings.default({ module_or_path: module });
-    return bindings;
-  });
+  loading ??= start();
   loading.catch(() => (loading = undefined));
   return loading;
 }
 
+async function start() {
+  const compiling = fetchModule().then(WebAssembly.compile);
+  const scripts = /** @type {const} */ ([import("./built/bindings.js"), import("./link.js")]);
+  const [module, bindings, { link, install }] = await Promise.all([compiling, ...scripts]);
+  // The file carries every part that a widget can ask for.
+  link(await bindings.default({ module_or_path: module }), async () => {});
+  install(module);
+  await bindings.loadWidget();
+  return bindings;
+}
+
 /**
  * The wasm. A Content-Security-Policy that allows scripts but no connections gets it as a script.
- * @returns {Promise<Response | BufferSource>}
+ * @returns {Promise<BufferSource>}
  */
 async function fetchModule() {
-  const url = new URL("./built/module.wasm", import.meta.url);
+  const url = new URL("./built/widget.wasm", import.meta.url);
   let isForbidden = false;
   const listening = new AbortController();
   /** @param {SecurityPolicyViolationEvent} event */
   const note = (event) => (isForbidden ||= url.href.startsWith(event.blockedURI));
   document.addEventListener("securitypolicyviolation", note, { signal: listening.signal });
   try {
-    return await fetch(url);
+    return await (await fetch(url)).arrayBuffer();
   } catch (error) {
     // The violation is reported in a task of its own, which can follow the rejection.
     await new Promise((resolve) => setTimeout(resolve, 50));
     if (!isForbidden) throw error;
-    const { default: encoded } = await import("./built/module-as-script.js");
+    const { default: encoded } = await import("./built/widget-as-script.js");
     return Uint8Array.from(atob(encoded), (letter) => letter.charCodeAt(0));
   } finally {
     listening.abort();
@@ -82,7 +90,7 @@ function define() {
 
   class VramPlan extends HTMLElement {
     #frame = document.createElement("div");
-    /** @type {InstanceType<Bindings["Widget"]> | undefined} */
+    /** @type {ReturnType<Bindings["Widget"]["draw"]>} */
     #widget;
     /** @type {AbortController | undefined} Ends what this stay in the document has started. */
     #stay;
@@ -133,7 +141,7 @@ function define() {
       if (!bindings) return this.#showFailure();
       mirror(bindings.keyNames());
       this.#adoptEarlyProperties();
-      this.#widget = new bindings.Widget(
+      this.#widget = bindings.Widget.draw(
         this.#frame,
         (key, text) => {
           // The reader's moves are kept in attributes, so they outlive a removal. The widget has them already.

@@ -33,7 +33,7 @@ fn in_thousands(number: u64, units: [&str; 4]) -> String {
 #[component]
 pub fn ModelCard(session: Session) -> impl IntoView {
     view! {
-        <section class="card" hidden=live(move || session.calm(|state| state.shown.is_none()))>
+        <section class="card" hidden=session.lacks_plan()>
             <h2>"The model"</h2>
             {session.settled(|shown| vec![sizes(shown), layers(&shown.model())])}
             <Dimensions session />

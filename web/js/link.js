@@ -1,0 +1,34 @@
+// Joins the parts of the wasm to its main module. web/src/parts.rs says what the parts are.
+
+/** @type {WebAssembly.Exports} The memory and the table of functions, which all modules share. */
+let main;
+/** @type {(part: string) => Promise<unknown>} */
+let load;
+
+/**
+ * @param {WebAssembly.Exports} exports The main module's.
+ * @param {(part: string) => Promise<unknown>} loadPart Sees that a part's files are installed.
+ */
+export function link(exports, loadPart) {
+  [main, load] = [exports, loadPart];
+}
+
+/**
+ * Puts the functions and the data of the modules that a file carries in their places. Do it once for each file.
+ * @param {WebAssembly.Module} file
+ */
+export function install(file) {
+  for (const bytes of WebAssembly.Module.customSections(file, "module")) {
+    new WebAssembly.Instance(new WebAssembly.Module(bytes), { __wasm_split: main });
+  }
+}
+
+/**
+ * What the wasm calls when it wants a part. The build exports one for each.
+ * @param {string} part
+ * @returns {(callback: number, argument: number) => Promise<void>}
+ */
+export const loaderOf = (part) => async (callback, argument) => {
+  const [{ status }] = await Promise.allSettled([load(part)]);
+  /** @type {WebAssembly.Table} */ (main.__indirect_function_table).get(callback)(argument, status === "fulfilled");
+};

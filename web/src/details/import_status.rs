@@ -1,0 +1,87 @@
+//! How an import stands, and what it needs from the user.
+
+use leptos::prelude::*;
+use vramplan::model::checkpoint::GgufChoice;
+use web_sys::SubmitEvent;
+
+use super::model_card::file_size;
+use crate::components::button;
+use crate::dom::{Views, live, value_of, when};
+use crate::import::Status;
+use crate::session::{Loading, Session};
+
+/// The progress of an import, and what it needs from the user: a pick among GGUF files, or a token.
+#[component]
+pub fn ImportStatus(session: Session) -> impl IntoView {
+    let progress = move || {
+        session.loading(|loading| if let Status::Reading(read, of) = loading.status { Some((read, of)) } else { None })
+    };
+    let cancel = move || {
+        session.cancel_import();
+        session.give_up_named_model();
+    };
+    let choices = move |loading: &Loading| -> Views {
+        let (Status::Choose(choices), Some(origin)) = (&loading.status, &loading.origin) else { return Vec::new() };
+        let choice = |GgufChoice { path, size }: &GgufChoice| {
+            let picked = origin.picking(path.clone());
+            let size = size.map(file_size).unwrap_or_default();
+            view! { <li>{button(path, move || session.import(picked.clone()))}<span class="muted">{size}</span></li> }
+                .into_any()
+        };
+        let panel = view! {
+            <section class="panel" aria-label="GGUF files">
+                <p>"There are several GGUF models here. Choose one."</p>
+                <ul class="choices">{choices.iter().map(choice).collect::<Views>()}</ul>
+                <div class="actions">{button("Cancel", cancel)}</div>
+            </section>
+        };
+        vec![panel.into_any()]
+    };
+    let wants_token =
+        move || session.loading(|loading| matches!(loading.status, Status::Failed { wants_token: true, .. }));
+    view! {
+        <div class="progress" hidden=live(move || progress().is_none())>
+            <progress
+                aria-label="Files read"
+                max=live(move || progress().map(|(_, of)| of.max(1).to_string()))
+                value=live(move || progress().filter(|&(read, _)| read > 0).map(|(read, _)| read.to_string()))
+            ></progress>
+            <span>
+                {live(move || {
+                    progress().map(|(read, of)| format!("Reading headers: {read} of {of} files")).unwrap_or_default()
+                })}
+            </span>
+            {button("Cancel", cancel)}
+        </div>
+        {live(move || session.loading(choices))}
+        {when(wants_token, move || view! { <TokenForm session /> }.into_any())}
+    }
+}
+
+#[component]
+fn TokenForm(session: Session) -> impl IntoView {
+    let token = RwSignal::new(String::new());
+    let retry = move |event: SubmitEvent| {
+        event.prevent_default();
+        session.retry_with_token(&token.get());
+    };
+    view! {
+        <form class="panel token" on:submit=retry>
+            <label>
+                "Hub access token"
+                <input type="password" autocomplete="off" on:input=move |event| token.set(value_of(&event)) />
+            </label>
+            <button>"Try again"</button>
+            <p class="muted">"It stays in this tab's memory, goes only to huggingface.co, and never enters a link."</p>
+        </form>
+    }
+}
+
+/// Clears a failed import, whose message and id otherwise stay until another model is chosen.
+#[component]
+pub fn DismissFailure(session: Session) -> impl IntoView {
+    let has_failed = move || session.loading(|loading| matches!(loading.status, Status::Failed { .. }));
+    when(has_failed, move || {
+        view! { <p class="dismiss">{button("Dismiss", move || session.cancel_import())}</p> }.into_any()
+    })
+}

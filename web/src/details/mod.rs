@@ -1,0 +1,79 @@
+//! The page beyond its first result. It is downloaded once that has been drawn.
+
+mod embed;
+mod facts;
+mod form;
+mod import_status;
+mod model_card;
+mod paste;
+mod tabs;
+
+use leptos::prelude::*;
+use vramplan::engines::Engine;
+use vramplan::{Planner, Verdict, for_engine};
+
+use self::{
+    embed::EmbedDialog,
+    facts::Facts,
+    form::Form,
+    import_status::{DismissFailure, ImportStatus},
+    model_card::ModelCard,
+    paste::PastePanel,
+    tabs::Tabs,
+};
+use crate::page::Context;
+use crate::session::Shown;
+
+/// What fills one place of the page.
+pub type Filling = fn(Context) -> AnyView;
+
+/// The page's only way to this module.
+pub struct Details {
+    /// Under the pickers: pasted text, an import's progress, and the Embed dialog.
+    pub panels: Filling,
+    /// Under the sliders.
+    pub settings: Filling,
+    /// Under an alert.
+    pub dismissal: Filling,
+    /// Under the chart.
+    pub next_steps: Filling,
+    /// An engine's verdict on the scenario, or its reason for refusing it.
+    pub verdict_of: fn(&Shown, &'static Engine) -> Result<Verdict, String>,
+}
+
+/// Only `parts` may name this.
+pub static DETAILS: Details = Details {
+    panels: |Context { session, is_pasting, is_embedding, .. }| {
+        view! {
+            <PastePanel session is_open=is_pasting />
+            <ImportStatus session />
+            <EmbedDialog session is_open=is_embedding />
+        }
+        .into_any()
+    },
+    settings: |Context { session, .. }| {
+        view! {
+            <Form session />
+            <ModelCard session />
+        }
+        .into_any()
+    },
+    dismissal: |Context { session, .. }| view! { <DismissFailure session /> }.into_any(),
+    next_steps: |Context { session, axis, is_pasting, .. }| {
+        view! {
+            <section aria-label="Next steps" hidden=session.lacks_plan()>
+                <Tabs session axis is_pasting />
+            </section>
+            <Facts session />
+        }
+        .into_any()
+    },
+    verdict_of,
+};
+
+fn verdict_of(shown: &Shown, engine: &'static Engine) -> Result<Verdict, String> {
+    let scenario = for_engine(shown.planner.borrow().scenario(), shown.model(), engine);
+    let mut planner = Planner::new(&scenario, shown.model()).map_err(|refusal| refusal.to_string())?;
+    let load = planner.load();
+    Ok(planner.at(load.batch, load.seq).outcome.verdict())
+}

@@ -1,0 +1,58 @@
+//! The box for pasted text.
+
+use leptos::prelude::*;
+use vramplan::command;
+
+use crate::components::button;
+use crate::dom::{live, value_of};
+use crate::page::drops::{import_config, is_json};
+use crate::session::Session;
+
+/// Applies pasted text, whatever it is. Returns what the user should know of how it was read.
+fn apply(session: Session, text: &str) -> Vec<String> {
+    let is_one_word = !text.trim().contains(char::is_whitespace);
+    if is_json(text) {
+        import_config(session, text);
+    } else if is_one_word && text.contains('#') && text.contains('=') {
+        window().location().set_hash(text.trim().split_once('#').unwrap_or_default().1).ok();
+    } else if is_one_word && text.contains('/') {
+        session.choose_model(text);
+    } else {
+        match session.peek(|state| command::read(text, state.scenario())) {
+            Ok(pasted) => {
+                session.replace(pasted.scenario);
+                pasted.errors.into_iter().for_each(|mistake| session.complain(mistake));
+                return pasted.notes;
+            }
+            Err(mistake) => session.complain(mistake),
+        }
+    }
+    Vec::new()
+}
+
+/// A box for a config, a launch command or a link. Its text stays until the user clears it.
+#[component]
+pub fn PastePanel(session: Session, is_open: RwSignal<bool>) -> impl IntoView {
+    let text = RwSignal::new(String::new());
+    let notes = RwSignal::new(String::new());
+    let area = NodeRef::<leptos::html::Textarea>::new();
+    Effect::new(move |_| is_open.get().then(|| area.get()?.focus().ok()));
+    view! {
+        <section class="panel" aria-label="Paste" hidden=live(move || !is_open.get())>
+            <label>
+                "A config.json, a link, or a vllm serve, SGLang or llama-server command"
+                <textarea
+                    node_ref=area
+                    rows="5"
+                    spellcheck="false"
+                    on:input=move |event| text.set(value_of(&event))
+                ></textarea>
+            </label>
+            <p class="notes">{live(move || notes.get())}</p>
+            <div class="actions">
+                {button("Apply", move || notes.set(apply(session, &text.get()).join("\n")))}
+                {button("Close", move || is_open.set(false))}
+            </div>
+        </section>
+    }
+}

@@ -1,0 +1,63 @@
+//! Serves the requests of a [`Loader`] until it has a model.
+
+use std::{cell::RefCell, rc::Rc};
+
+use leptos::task::spawn_local;
+use vramplan::model::checkpoint::{CheckpointError, FileEntry, HUB_ENDPOINT, Loader, Step};
+
+use super::{NamedFile, Order, Origin, Status, Update, read};
+
+struct Job {
+    order: Order,
+    loader: RefCell<Loader>,
+}
+
+/// Carries out an order.
+pub fn read_model(order: Order) {
+    let loader = match &order.origin {
+        Origin::Hub(repo) => Loader::hub(repo.clone(), HUB_ENDPOINT),
+        Origin::Files(files, pick) => {
+            let entry = |(path, blob): &NamedFile| FileEntry { path: path.clone(), size: Some(blob.size() as u64) };
+            Loader::files(files.iter().map(entry).collect(), pick.clone())
+        }
+    };
+    Rc::new(Job { order, loader: loader.into() }).advance();
+}
+
+fn failure(error: CheckpointError) -> Status {
+    Status::Failed { message: error.to_string(), wants_token: error.wants_token() }
+}
+
+impl Job {
+    /// Does what the loader asks until it must wait.
+    fn advance(self: &Rc<Self>) {
+        let Order { origin, controller, report, .. } = &self.order;
+        while !controller.signal().aborted() {
+            let step = self.loader.borrow_mut().poll();
+            match step {
+                Ok(Step::Read(request)) => {
+                    let job = self.clone();
+                    spawn_local(async move {
+                        let reply = read::read(&request, &job.order).await;
+                        job.loader.borrow_mut().reply(&request, reply);
+                        job.advance();
+                    });
+                }
+                Ok(Step::Wait) => {
+                    let (read, needed) = self.loader.borrow().progress();
+                    return report(Update::Status(Status::Reading(read, needed)));
+                }
+                Ok(Step::Preview(model)) => {
+                    let name = if let Origin::Hub(repo) = origin { repo.id() } else { String::new() };
+                    report(Update::Model { name, packed: model.pack() });
+                }
+                Ok(Step::Choose(choices)) => self.order.finish(Status::Choose(choices)),
+                Ok(Step::Done(loaded)) => {
+                    report(Update::Model { name: loaded.name, packed: loaded.model.pack() });
+                    self.order.finish(loaded.problem.map_or(Status::Idle, failure));
+                }
+                Err(error) => self.order.finish(failure(error)),
+            }
+        }
+    }
+}
