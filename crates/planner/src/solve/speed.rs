@@ -1,10 +1,10 @@
 //! An upper bound on decoding speed: no step is faster than reading what it needs from memory once.
 
 use serde::Serialize;
-use vramplan_model::{Bytes, CacheKind, Dtype, Group, Role, Span};
+use vramplan_model::{Bytes, CacheKind, Dtype, Group, Role, Span, Tensor};
 
 use crate::cache::StateElements;
-use crate::memory::TermId;
+use crate::memory::total;
 use crate::parallel::Shard;
 use crate::scenario::keys;
 use crate::{Load, Planner};
@@ -37,7 +37,7 @@ pub struct SpeedCeiling {
 pub fn speed_ceiling(planner: &mut Planner) -> Option<SpeedCeiling> {
     let whole = planner.load();
     planner.at(whole.batch, whole.seq);
-    let (setup, scenario) = (planner.setup(), planner.effective());
+    let (setup, scenario) = (planner.served(), planner.effective());
     let stated = scenario.count(&keys::HOST_BANDWIDTH);
     let known = setup.devices.iter().map(|device| if device.is_host() { stated } else { device.bandwidth });
     let bandwidth = known.min()??;
@@ -47,32 +47,17 @@ pub fn speed_ceiling(planner: &mut Planner) -> Option<SpeedCeiling> {
     let side_by_side = planner.ranks().iter().map(|rank| rank.count).max().unwrap_or(1).max(tp);
     let tp = tp.min(side_by_side / dp).max(1);
 
-    // Bytes that a step reads in full, bytes of routed experts, and tables that it only looks into.
-    let (mut dense, mut experts, mut tables) = (0.0, 0.0, 0.0);
-    setup.weights().ok()?.for_each(&mut |tensor, layers| {
-        *match tensor.group {
-            Group::Towers | Group::Draft => return,
-            Group::RoutedExperts => &mut experts,
-            Group::Embedding if !(setup.model.tied && tensor.role == Role::Embedding) => &mut tables,
-            _ => &mut dense,
-        } += (tensor.bytes() * layers).0 as f64;
-    });
+    let mut all = Read::default();
+    setup.weights().ok()?.for_each(&mut |tensor, layers| all.add(tensor, layers, setup.model.tied));
+    let host = on_host(planner, all);
     let routed = setup.model.layers.kinds.iter().find_map(|layer| layer.experts);
     let tokens = if ep > 1 { whole.batch } else { load.batch };
     let touched = routed.map_or(0.0, |moe| 1.0 - (1.0 - moe.active as f64 / moe.count as f64).powi(tokens as i32));
 
-    let host = planner.ranks().iter().skip(1).find(|rank| rank.device.is_host());
-    let on_host = host.map_or(0.0, |host| host.evaluate().term(TermId::Weights).0 as f64);
-    // llama.cpp keeps the tables on the host whatever else it offloads.
-    let on_host = (on_host - if setup.engine.id == "llama-cpp" { tables } else { 0.0 }).max(0.0);
-    let experts_first = scenario.choice(&keys::OFFLOAD) == Some("experts")
-        || ["n_cpu_moe", "cpu_moe"].iter().any(|name| planner.scenario().get(name).is_some());
-    let host_experts = if experts_first { on_host.min(experts) } else { on_host * experts / (dense + experts) };
-    let host_dense = (on_host - host_experts).min(dense);
-
     let bytes = |count: f64| Bytes(count as u64);
-    let weight_bytes = bytes((dense - host_dense) / tp as f64 + (experts - host_experts) * touched / tp.max(ep) as f64);
-    let (cache_bytes, host_bytes) = (cache_read(planner, &load, tp), bytes(host_dense + host_experts * touched));
+    let weight_bytes =
+        bytes((all.dense - host.dense) / tp as f64 + (all.experts - host.experts) * touched / tp.max(ep) as f64);
+    let (cache_bytes, host_bytes) = (cache_read(planner, &load, tp), bytes(host.dense + host.experts * touched));
     let seconds = |bytes: Bytes, bandwidth: u64| bytes.0 as f64 / (bandwidth as f64 * 1e9);
     let step = seconds(weight_bytes + cache_bytes, bandwidth) + seconds(host_bytes, host_bandwidth);
     (step > 0.0).then(|| SpeedCeiling {
@@ -86,9 +71,49 @@ pub fn speed_ceiling(planner: &mut Planner) -> Option<SpeedCeiling> {
     })
 }
 
+/// Bytes of weights that a step may read.
+#[derive(Clone, Copy, Default)]
+struct Read {
+    /// Those that it reads in full.
+    dense: f64,
+    /// Those of routed experts, of which it reads some.
+    experts: f64,
+}
+
+impl Read {
+    /// A step only looks into tables, unless the token table is also the head.
+    fn add(&mut self, tensor: &Tensor, layers: u64, table_is_head: bool) {
+        *match tensor.group {
+            Group::Towers | Group::Draft => return,
+            Group::Embedding if !(table_is_head && tensor.role == Role::Embedding) => return,
+            Group::RoutedExperts => &mut self.experts,
+            _ => &mut self.dense,
+        } += (tensor.bytes() * layers).0 as f64;
+    }
+}
+
+/// The part of `all` that is on the host beside the GPUs.
+fn on_host(planner: &Planner, all: Read) -> Read {
+    let mut read = Read::default();
+    let Some((host, gpus)) =
+        planner.ranks().split_last().filter(|(last, gpus)| last.device.is_host() && !gpus.is_empty())
+    else {
+        return read;
+    };
+    let mut on_gpus = gpus.iter().flat_map(|gpu| gpu.weights.held());
+    let table_is_head = planner.served().model.tied
+        && !on_gpus.any(|held| held.tensor.role == Role::Embedding && held.tensor.group != Group::Draft);
+    host.weights.held().iter().for_each(|held| read.add(&held.tensor, held.layers, table_is_head));
+    // What is offloaded by its size alone is experts if those were asked for, and else a share of everything.
+    let moved = total(&host.other_weights).0 as f64;
+    let is_experts = planner.effective().choice(&keys::OFFLOAD) == Some("experts");
+    let experts = if is_experts { moved.min(all.experts) } else { moved * all.experts / (all.dense + all.experts) };
+    Read { dense: (read.dense + moved - experts).min(all.dense), experts: (read.experts + experts).min(all.experts) }
+}
+
 /// What one rank reads of the caches of all layers. Sparse attention reads only the entries that its indexer picks.
 fn cache_read(planner: &Planner, load: &Load, tp: u64) -> Bytes {
-    let (model, [keys, values]) = (&planner.setup().model, planner.prepared.kv_dtypes);
+    let (model, [keys, values]) = (&planner.served().model, planner.prepared.kv_dtypes);
     let mut read = Dtype::F32.bytes(StateElements::of(&model.layers, 0..model.layers.len(), tp).state);
     for (layer, layers) in model.layers.counts() {
         let picked = layer.attention.map(|attention| attention.top_k).filter(|&top_k| top_k > 0).unwrap_or(u64::MAX);

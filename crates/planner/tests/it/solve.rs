@@ -113,6 +113,21 @@ fn the_speed_ceiling_is_bandwidth_over_bytes_read() {
 }
 
 #[test]
+fn the_speed_ceiling_reads_from_the_host_only_what_runs_there() {
+    let from_host = |fragment: &str| solve::speed_ceiling(&mut planner(fragment)).unwrap().host_bytes.0;
+    // llama.cpp keeps a tied table on the host, and multiplies by its copy on the GPU.
+    assert_eq!(from_host("model=Qwen/Qwen3-4B&engine=llama-cpp"), 0);
+    // A step only looks into n-gram tables.
+    for engine in ["vllm", "sglang"] {
+        assert_eq!(from_host(&format!("model=Qwen/Qwen3.8-Flash-Next&device=b200&gpus=4&engine={engine}")), 0);
+    }
+    // --fit moves experts first: a token reads 8 of a layer's 128, each 3 × 2048 × 768 at 8.5 bits.
+    let spilled = "model=Qwen/Qwen3-30B-A3B&engine=llama-cpp&weights=q8_0&device=t4&offload=layers";
+    let layers = plan(spilled).offload.number("host_expert_layers").unwrap() as u64;
+    assert_eq!(from_host(spilled), layers * 8 * 3 * 2048 * 768 * 17 / 16);
+}
+
+#[test]
 fn markdown_holds_the_ledger_and_keeps_text_as_text() {
     let markdown = plan(&format!("{LLAMA_8B}&seq=32k")).to_markdown("<img src=x> [a](https://b.example) | `c`\n# d @e");
     assert!(

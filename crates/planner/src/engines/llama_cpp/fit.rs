@@ -36,12 +36,6 @@ impl Fit<'_> {
         ranks.iter().map(|rank| buffers(&rank.evaluate())).sum()
     }
 
-    /// What a GPU's buffers take, or as much of that as shows it to be over `target`.
-    fn used_within(&self, placement: &Placement, gpu: usize, target: Bytes) -> Bytes {
-        let loaded = self.loaded(placement, gpu);
-        if loaded > target { loaded } else { self.used(placement, gpu, self.start) }
-    }
-
     /// A GPU's buffers but for the compute buffers.
     fn loaded(&self, placement: &Placement, gpu: usize) -> Bytes {
         let (mut rank, mut share) = self.server.load(self.setup, placement, gpu);
@@ -109,18 +103,28 @@ impl Fit<'_> {
 
     /// The trial with the largest count that keeps a GPU within its target, by the method of false position.
     fn most(&self, gpu: usize, limit: usize, trial: &dyn Fn(usize) -> Placement) -> Placement {
+        if limit == 0 {
+            return trial(0);
+        }
         let target = self.target(gpu);
-        let measure = |count| (count, self.used_within(&trial(count), gpu, target));
-        let mut high = if limit > 0 { measure(limit) } else { (0, Bytes::ZERO) };
-        if high.1 <= target {
+        let load = |count| (count, self.loaded(&trial(count), gpu));
+        // The graph is written only for a count whose weights and cache fit. Its size then guides the next guess.
+        let fits = |(count, loaded): (usize, Bytes), compute: &mut Bytes| {
+            if loaded <= target {
+                *compute = self.used(&trial(count), gpu, self.start) - loaded;
+            }
+            loaded + *compute <= target
+        };
+        let (mut high, mut compute) = (load(limit), Bytes::ZERO);
+        if fits(high, &mut compute) {
             return trial(limit);
         }
-        let mut low = (0, self.loaded(&trial(0), gpu));
+        let mut low = load(0);
         while high.0 - low.0 > 1 {
             let span = high.0 - low.0;
-            let step = interpolate(span as u64, target - low.1, high.1 - low.1) as usize;
-            let guess = measure(low.0 + step.clamp(1, span - 1));
-            *(if guess.1 <= target { &mut low } else { &mut high }) = guess;
+            let step = interpolate(span as u64, target - compute - low.1, high.1 - low.1) as usize;
+            let guess = load(low.0 + step.clamp(1, span - 1));
+            *(if fits(guess, &mut compute) { &mut low } else { &mut high }) = guess;
         }
         trial(low.0)
     }

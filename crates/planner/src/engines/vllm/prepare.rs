@@ -14,7 +14,7 @@ use super::weights::Loader;
 use super::{checks, keys, versions};
 
 use crate::engines::{Policy, Prepared, Setup, release};
-use crate::memory::{Basis, Charge, MemoryInputs};
+use crate::memory::{Basis, Charge, Held, MemoryInputs, Weights};
 use crate::parallel::Stage;
 use crate::scenario::{Key, Value, keys as shared};
 use crate::{Error, Load};
@@ -30,12 +30,13 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     let loader = Loader { setup, settings, checkpoint: &checkpoint, drafter: &drafter, encoder: &encoder };
     let layout = Layout::new(model, settings, Pages::new(setup, settings, &drafter.layers));
 
-    let (mut ranks, mut gpus, mut on_host) = (Vec::new(), Vec::new(), Bytes::ZERO);
+    let (mut ranks, mut gpus, mut tables, mut offloaded) = (Vec::new(), Vec::new(), Vec::new(), Bytes::ZERO);
     let per_stage = settings.split.tp * settings.split.dp;
     for stage in Stage::deal(model.layers.len(), settings.split.pp, true) {
         let (loaded, profile) = (loader.load(&stage)?, Profile::new(setup, settings, &encoder, &stage));
         let cached = stage.layers.start..if stage.is_last() { usize::MAX } else { stage.layers.end };
-        on_host += loaded.on_host * per_stage;
+        offloaded += loaded.offloaded * per_stage;
+        tables.extend(loaded.tables.iter().map(|held| Held { layers: held.layers * per_stage, ..*held }));
         for mut rank in setup.ranks(stage.index * per_stage, per_stage) {
             rank.role = stage.role();
             if matches!(settings.sizing, Sizing::Profiled | Sizing::Extensible) {
@@ -49,10 +50,14 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
             ranks.push(rank);
         }
     }
-    if on_host > Bytes::ZERO {
-        let weights =
-            Charge::new("Offloaded weights", Basis::Modelled, on_host, "Pinned, and read over the bus at every step.");
-        ranks.push(MemoryInputs { other_weights: vec![weights], ..setup.host() });
+    if offloaded > Bytes::ZERO || !tables.is_empty() {
+        let layers = Charge::new(
+            "Offloaded weights",
+            Basis::Modelled,
+            offloaded,
+            "Pinned, and read over the bus at every step.",
+        );
+        ranks.push(MemoryInputs { weights: Weights::new(tables), other_weights: vec![layers], ..setup.host() });
     }
 
     let block = layout.block;

@@ -31,8 +31,10 @@ pub(super) struct Loaded {
     pub others: Vec<Charge>,
     /// The allocator's rounding, where it is not among those.
     pub rounding: Option<Charge>,
-    /// What stays in the host's memory.
-    pub on_host: Bytes,
+    /// N-gram tables, which always stay in the host's memory.
+    pub tables: Vec<Held>,
+    /// The layers' weights that were asked to stay there.
+    pub offloaded: Bytes,
 }
 
 /// All that loading depends on but the stage.
@@ -77,18 +79,17 @@ impl Loader<'_> {
         }
 
         let is_ngram_table = |held: &Held| held.tensor.role == Role::Lookup && model.per_layer_input.is_none();
-        let tables: Bytes = held.iter().filter(|held| is_ngram_table(held)).map(Held::bytes).sum();
-        held.retain(|held| !is_ngram_table(held));
+        let tables = held.extract_if(.., |held| is_ngram_table(held)).collect();
         let mut others = self.derived(&held, stage);
         let most = Bytes::gib(1).scaled(scenario.number(&keys::CPU_OFFLOAD_GB).unwrap_or(0.0));
-        let on_host = tables + offload(&mut held, most);
+        let offloaded = offload(&mut held, most);
 
         let why = "Each tensor of 20 MiB or more takes a whole multiple of 2 MiB.";
         let mut rounding = (settings.release >= versions::UNSPLIT_WEIGHTS)
             .then(|| Charge::new("Allocator rounding", Basis::Modelled, wasted(&held), why));
         // Logs up to 0.33 show it in "Model loading took". Later releases are checked against their tensors alone.
         others.extend(rounding.take_if(|_| settings.release < versions::EXTENSIBLE_CACHE));
-        Ok(Loaded { weights: Weights::new(held), others, rounding, on_host })
+        Ok(Loaded { weights: Weights::new(held), others, rounding, tables, offloaded })
     }
 
     /// What loading makes beside the tensors.

@@ -174,3 +174,16 @@ fn the_summary_is_of_the_stage_that_the_ledger_shows() {
     assert_eq!(plan.fullest, 1);
     assert!(plan.summary.starts_with("The cache needs 67.5 GiB"), "{}", plan.summary);
 }
+
+#[test]
+fn an_override_reaches_the_whole_plan() {
+    let longer = plan(r#"model=Qwen/Qwen3-8B&seq=64k&hf_overrides={"max_position_embeddings":65536}"#);
+    assert!(
+        !longer.notes.iter().any(|note| note.contains("past the") || note.contains("ALLOW_LONG")),
+        "{:?}",
+        longer.notes
+    );
+    // 36 layers × K and V × 4 heads × 128 dims in bf16.
+    let narrower = plan(r#"model=Qwen/Qwen3-8B&hf_overrides={"num_key_value_heads":4}"#);
+    assert_eq!(narrower.cache.bytes_per_token.0, 36 * 2 * 4 * 128 * 2);
+}
