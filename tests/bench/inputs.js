@@ -1,0 +1,105 @@
+// What dragging a slider costs: in time for each input, and in memory over very many.
+
+import { watchMemory } from "../browser/support/host.js";
+import { serveFolder } from "../browser/support/server.js";
+import { inTurn, percentile, printTable } from "./figures.js";
+import { DEEPSEEK, ENGINES, NEMOTRON, linkTo, under } from "./products.js";
+import { newPage, onPage } from "./stopwatch.js";
+
+/** @typedef {import("./stopwatch.js").Bench} Bench */
+
+const QWEN = { model: "Qwen/Qwen3-32B", batch: 8, seq: 4096 };
+const SPILLING = { model: "Qwen/Qwen3.6-35B-A3B", device: "rtx-3060-12", seq: 8192 };
+
+/** A name, what follows the site's address, and the slider that is dragged if that is not the length. */
+const DRAGS = [
+  ...["Batch", "Sequence length", "KV dtype", "KV layout"].map((name) => [`The opening example: ${name}`, "", name]),
+  ...ENGINES.slice(1).map(([engine, label]) => [`Qwen3 32B, ${label}`, linkTo(under(QWEN, engine))]),
+  ["DeepSeek V4 Pro on 16 GPUs, vLLM", linkTo(under(DEEPSEEK, "vllm"))],
+  ["Nemotron 3 Ultra on 16 GPUs, vLLM", linkTo(under(NEMOTRON, "vllm"))],
+  ["Qwen3.6 35B A3B spilling, llama.cpp", linkTo(under(SPILLING, "llama-cpp"))],
+  ["The widget: Qwen3 32B", `embed.html${linkTo(QWEN)}`],
+  ["The widget: Nemotron 3 Ultra, vLLM", `embed.html${linkTo(under(NEMOTRON, "vllm"))}`],
+];
+
+/**
+ * Moves a slider to and fro over nine stops, once a frame. It runs in the page.
+ * @param {HTMLInputElement} slider
+ * @returns {Promise<number[]>}
+ */
+async function drag(slider) {
+  const span = Math.min(8, Number(slider.max));
+  const from = Math.max(0, Math.min(Number(slider.value) - 4, Number(slider.max) - span));
+  const times = [];
+  for (let move = 0; move < 200; move++) {
+    await new Promise(requestAnimationFrame);
+    const start = performance.now();
+    // Through the prototype, as a user's drag is, so that a React page sees it too.
+    Reflect.set(HTMLInputElement.prototype, "value", String(from + Math.abs((move % (2 * span)) - span)), slider);
+    slider.dispatchEvent(new Event("input", { bubbles: true }));
+    // Views are updated in microtasks.
+    for (let turn = 0; turn < 20; turn++) await null;
+    document.body.getBoundingClientRect();
+    times.push(performance.now() - start);
+  }
+  return times;
+}
+
+/**
+ * Times the first slider of the site in `PEER_SITE`, since only ratios carry over between machines.
+ * @param {Bench} bench
+ * @param {string} label
+ * @returns {Promise<[string, number[]][]>} No rows, if there is no such site.
+ */
+async function dragPeer({ browser }, label) {
+  if (!process.env.PEER_SITE) return [];
+  const [peer, page] = await Promise.all([serveFolder(process.env.PEER_SITE), newPage(browser)]);
+  await page.goto(peer.url);
+  const times = await page.getByRole("slider").first().evaluate(drag);
+  await page.close();
+  peer.close();
+  return [[label, times]];
+}
+
+/** @param {Bench} bench */
+export async function inputs(bench) {
+  const timings = [
+    ...(await dragPeer(bench, "The peer, before")),
+    ...(await inTurn(DRAGS, async ([label, path, name = "Sequence length"]) => [
+      label,
+      await onPage(bench, path, (page) => page.getByRole("slider", { name }).evaluate(drag)),
+    ])),
+    ...(await dragPeer(bench, "The peer, after")),
+  ];
+  printTable(
+    ["From input to layout", "Median, ms", "95th percentile, ms"],
+    timings.map(([label, times]) => [label, percentile(times), percentile(times, 0.95)]),
+  );
+}
+
+/**
+ * The bytes of the wasm's memory after 10,000 inputs that warm it up, and after 100,000 more. It runs in the page.
+ * @param {HTMLInputElement} slider
+ * @returns {Promise<number[]>}
+ */
+async function wearOut(slider) {
+  const sizes = [];
+  for (const inputs of [10_000, 100_000]) {
+    for (let input = 0; input < inputs; input++) {
+      slider.value = String(input % 40);
+      slider.dispatchEvent(new Event("input", { bubbles: true }));
+      for (let turn = 0; turn < 20; turn++) await null;
+      // Timers, and so the slower views and the address bar, get their turn too.
+      if (input % 500 === 0) await new Promise((resolve) => setTimeout(resolve, input % 5000 ? 0 : 200));
+    }
+    sizes.push(globalThis.wasmBytes());
+  }
+  return sizes;
+}
+
+/** @param {Bench} bench */
+export async function memory(bench) {
+  const wear = (page) => page.getByRole("slider", { name: "Batch" }).evaluate(wearOut);
+  const sizes = await onPage(bench, "", wear, watchMemory);
+  printTable(["Wasm memory, bytes", "Before", "After"], [["100,000 inputs", ...sizes.map(String)]]);
+}

@@ -1,0 +1,82 @@
+// What a first visit downloads, and how soon it has a result.
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+
+import { inTurn, percentile, printTable, repeated } from "./figures.js";
+import { CASES, ENGINES, PACKAGE, linkTo, under } from "./products.js";
+import { onPage } from "./stopwatch.js";
+
+/** @typedef {import("./stopwatch.js").Page} Page */
+
+const small = (/** @type {string} */ engine) => linkTo(under(CASES["Qwen3 8B"], engine));
+
+/** A name, what follows the site's address, and how often it is loaded over the slow link. */
+const VISITS = [
+  ["The opening example", "", 3],
+  ...ENGINES.map(([engine, label]) => [`A link for ${label}`, small(engine), 1]),
+  ["The widget", `embed.html${small("generic")}`, 1],
+  ["The widget for vLLM", `embed.html${small("vllm")}`, 1],
+];
+
+const kilobytes = (/** @type {number} */ bytes) => (bytes / 1000).toFixed(0);
+
+/**
+ * The compressed KB of all that the browser asked for before each of these times, once it has asked for all it will.
+ * @param {Page} page
+ * @param {number[]} times
+ * @returns {Promise<string[]>}
+ */
+async function askedBefore(page, times) {
+  const list = () =>
+    ["navigation", "resource"]
+      .flatMap((type) => performance.getEntriesByType(type))
+      .map(({ startTime, encodedBodySize }) => [startTime, encodedBodySize]);
+  let [requests, count] = [[], -1];
+  while (requests.length > count) {
+    count = requests.length;
+    await page.waitForTimeout(400);
+    requests = await page.evaluate(list);
+  }
+  return times.map((time) => kilobytes(requests.reduce((sum, [start, bytes]) => sum + (start < time ? bytes : 0), 0)));
+}
+
+/** @param {Page} page */
+async function throttle(page) {
+  const devtools = await page.context().newCDPSession(page);
+  const link = { offline: false, latency: 150, downloadThroughput: 200_000, uploadThroughput: 93_750 };
+  await devtools.send("Network.enable");
+  await devtools.send("Network.emulateNetworkConditions", link);
+}
+
+/** @param {Page} page */
+async function useEverything(page) {
+  for (const role of ["radio", "tab"]) await inTurn(await page.getByRole(role).all(), (control) => control.click());
+  const config = { name: "config.json", mimeType: "application/json", buffer: Buffer.from("{}") };
+  await page.locator("input[type=file]").setInputFiles(config);
+  await page.getByRole("button", { name: "Embed" }).click();
+  return askedBefore(page, [Infinity]);
+}
+
+/** @param {import("./stopwatch.js").Bench} bench */
+export async function loading(bench) {
+  const rows = await inTurn(VISITS, async ([name, path, slowRuns]) => {
+    const firstResult = (prepare) => onPage(bench, path, async (_, time) => time, prepare);
+    return [
+      name,
+      ...(await onPage(bench, path, (page, time) => askedBefore(page, [time, Infinity]))),
+      percentile(await repeated(7, () => firstResult())),
+      percentile(await repeated(slowRuns, () => firstResult(throttle))),
+    ];
+  });
+  const packaged = gzipSync(readFileSync(join(PACKAGE, "bindings_bg.wasm")), { level: 9 });
+  printTable(
+    ["First visit", "Gzipped KB before the first result", "Once idle", "First result, ms", "At 1.6 Mbit/s and 150 ms"],
+    [
+      ...rows,
+      ["The page, with every engine, tab and import used", "", ...(await onPage(bench, "", useEverything)), "", ""],
+      ["The npm package's planner", kilobytes(packaged.length), "", "", ""],
+    ],
+  );
+}

@@ -1,0 +1,61 @@
+// The interfaces that are timed outside the browser, and the scenarios that all sections share.
+
+import { spawnSync } from "node:child_process";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+
+import { ROOT } from "../browser/support/server.js";
+
+/** @typedef {Record<string, string | number>} Scenario */
+
+export const PACKAGE = join(ROOT, "target/pack/package");
+const COMMAND = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/vramplan");
+
+/** The npm package. */
+export const js = await import(pathToFileURL(join(PACKAGE, "index.js")).href);
+await js.default();
+
+/**
+ * Runs the command line. A refusal is quick, and must not pass for a time.
+ * @param {...string} words
+ */
+export function vramplan(...words) {
+  const { status, stderr, error } = spawnSync(COMMAND, words, { maxBuffer: Infinity });
+  if (status !== 0 && status !== 1) throw error ?? new Error(String(stderr));
+}
+
+/** Each engine's id and label. */
+export const ENGINES = Object.entries({
+  generic: "any engine",
+  vllm: "vLLM",
+  sglang: "SGLang",
+  "llama-cpp": "llama.cpp",
+  transformers: "Transformers",
+});
+
+export const DEEPSEEK = { model: "deepseek-ai/DeepSeek-V4-Pro", gpus: 16, batch: 16, seq: 32768 };
+export const NEMOTRON = { ...DEEPSEEK, model: "nvidia/NVIDIA-Nemotron-3-Ultra-550B-A55B-BF16" };
+
+/** A small dense model and the two heaviest. Each load is more than its GPUs hold, so that there are fixes to find. */
+export const CASES = {
+  "Qwen3 8B": { model: "Qwen/Qwen3-8B", device: "rtx-4090", batch: 8, seq: 32768 },
+  "DeepSeek V4 Pro on 16 GPUs": { ...DEEPSEEK, batch: 256, seq: 65536 },
+  "Nemotron 3 Ultra on 16 GPUs": { ...NEMOTRON, batch: 256, seq: 65536 },
+};
+
+/**
+ * A scenario under an engine. One that can split tensors puts 16 GPUs in two stages, and llama.cpp can use only 15.
+ * @param {Scenario} scenario
+ * @param {string} engine
+ * @returns {Scenario}
+ */
+export function under(scenario, engine) {
+  const split = { "llama-cpp": { gpus: 15 }, transformers: {} }[engine] ?? { tp: 8, pp: 2 };
+  return { ...scenario, engine, ...(scenario.gpus === 16 && split) };
+}
+
+/**
+ * @param {Scenario} scenario
+ * @returns {string}
+ */
+export const linkTo = (scenario) => `#${new URLSearchParams(scenario)}`;
