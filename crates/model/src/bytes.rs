@@ -57,8 +57,12 @@ impl Bytes {
 }
 
 /// The product of `factors`, saturating as [`Bytes`] does.
-pub fn product(factors: impl IntoIterator<Item = u64>) -> u64 {
-    factors.into_iter().fold(1, times)
+pub fn product(factors: impl AsRef<[u64]>) -> u64 {
+    let mut all = 1;
+    for &factor in factors.as_ref() {
+        all = times(all, factor);
+    }
+    all
 }
 
 /// WebAssembly has no overflow flag, so a checked product is a 128-bit library call. Most are too small to need it.

@@ -46,14 +46,22 @@ impl<T> Layered<T> {
     /// Each kind that `layers` use, with how many of them do.
     pub fn counts_in(&self, layers: Range<usize>) -> impl Iterator<Item = (&T, u64)> + Clone {
         let pattern = self.pattern.get(layers.start..layers.end.min(self.len())).unwrap_or_default();
-        let count = move |kind| pattern.iter().filter(|&&used| used == kind).count() as u64;
-        self.kinds.iter().enumerate().map(move |(kind, value)| (value, count(kind))).filter(|&(_, count)| count > 0)
+        self.kinds.iter().enumerate().map(|(kind, value)| (value, uses(pattern, kind))).filter(|&(_, count)| count > 0)
     }
 
     /// The same pattern, with each kind converted once.
     pub fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Layered<U> {
         Layered { kinds: self.kinds.iter().map(convert).collect(), pattern: self.pattern.clone() }
     }
+}
+
+/// How often `kind` is in `pattern`. A build for size leaves iterator adapters as calls, and this is hot.
+fn uses(pattern: &[usize], kind: usize) -> u64 {
+    let mut count = 0;
+    for &used in pattern {
+        count += u64::from(used == kind);
+    }
+    count
 }
 
 impl<T: PartialEq> Layered<T> {

@@ -110,6 +110,7 @@ def gemma4(c: Config) -> Model:
     count, shared = c["num_hidden_layers"], c["num_kv_shared_layers"]
     per_layer = c.get("hidden_size_per_layer_input") or 0
     sliding = [kind == "sliding_attention" for kind in c["layer_types"]]
+    sliding[-1] = False  # the converter reads the config through transformers, which makes the last layer full
     global_kv, wide = c.get("num_global_key_value_heads"), c.get("use_double_wide_mlp")
     kv = [kv_heads(c) if s else global_kv or kv_heads(c) for s in sliding]
     widths = [c["intermediate_size"] * (2 if wide and i >= count - shared else 1) for i in layers(c)]
