@@ -28,7 +28,7 @@ const SCAN_CHUNK: u64 = 64;
 
 /// A forward pass of one rank.
 #[derive(Clone, Copy, Debug)]
-pub struct Forward<'a> {
+pub(crate) struct Forward<'a> {
     /// The model.
     pub model: &'a Model,
     /// The dtype that it computes in.
@@ -41,7 +41,7 @@ pub struct Forward<'a> {
 
 /// The size of one forward pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step {
+pub(crate) struct Step {
     /// Sequences in the batch.
     pub sequences: u64,
     /// Tokens that are computed, over all sequences.
@@ -84,7 +84,7 @@ impl Step {
 }
 
 /// The widest window of any of a model's layers; 0 if none slides.
-pub fn widest_window(model: &Model) -> u64 {
+pub(crate) fn widest_window(model: &Model) -> u64 {
     model.layers.kinds.iter().filter_map(|layer| layer.attention?.span.window()).max().unwrap_or(0)
 }
 
@@ -254,7 +254,7 @@ impl ModelMemoryBreakdown {
     }
 
     /// Any step of any forward pass, over all the model's layers.
-    pub fn of(forward: &Forward<'_>, step: Step, parameters: Bytes) -> Self {
+    pub(crate) fn of(forward: &Forward<'_>, step: Step, parameters: Bytes) -> Self {
         let mut run = Run::new("", Rc::new(forward.schedule(&Stage::whole(forward.model.layers.len()))));
         run.set(&step.counts(widest_window(forward.model)));
         let reported = |bytes: Bytes| bytes.min(Bytes::LIMIT).0;

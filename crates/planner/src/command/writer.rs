@@ -168,18 +168,18 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Names a GGUF, and the GPUs that it is spread over.
-    pub fn gguf_model(&mut self, mix: &str) {
+    /// Names a GGUF in a mix, or with none the model's own file, and the GPUs that it is spread over.
+    pub fn gguf_model(&mut self, mix: Option<&str>) {
         match (mix, self.model_id()) {
-            ("checkpoint", None) => self.push_placeholder("model", "model", "the GGUF file"),
-            ("checkpoint", Some(id)) => match id.split_once(':').filter(|(_, file)| file.ends_with(".gguf")) {
+            (None, None) => self.push_placeholder("model", "model", "the GGUF file"),
+            (None, Some(id)) => match id.split_once(':').filter(|(_, file)| file.ends_with(".gguf")) {
                 Some((repo, file)) => {
                     self.push("hf-repo", repo);
                     self.push("hf-file", file);
                 }
                 None => self.push("hf-repo", id),
             },
-            _ => self.push_repo_placeholder("hf-repo", mix, "GGUF"),
+            (Some(mix), _) => self.push_repo_placeholder("hf-repo", mix, "GGUF"),
         }
         if let Some(gpus) = self.scenario.count(&keys::GPUS).filter(|_| self.setup.devices.len() == 1) {
             let maker = if self.setup.device().vendor == Vendor::Amd { "HIP" } else { "CUDA" };

@@ -9,7 +9,8 @@ mod workspace;
 
 use vramplan_model::Bytes;
 
-pub use charge::{Basis, Charge, Factor, Product, total};
+pub(crate) use charge::total;
+pub use charge::{Basis, Charge, Factor, Product};
 pub use evaluate::{TermId, Usage};
 pub(crate) use explain::explain;
 pub(crate) use ledger::Explain;

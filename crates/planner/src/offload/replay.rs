@@ -95,21 +95,32 @@ impl ExpertPool {
         self.refreshes += 1;
         let hits_of = |id: usize| hits.get(id).copied().unwrap_or(0);
         let target = self.target(hits);
-        let may_go = |since: u64| self.refreshes - since >= self.damping.min_dwell;
-        let mut leaving: Vec<_> = self.since.iter().map(|since| since.is_some_and(may_go)).collect();
-        target.iter().for_each(|&id| leaving[id] = false);
-        let mut victims: Vec<_> = (0..leaving.len()).filter(|&id| leaving[id]).collect();
-        victims.sort_by_key(|&id| (hits_of(id), self.since[id]));
-        let newcomers = target.into_iter().filter(|&id| !self.is_resident(id));
+        let newcomers: Vec<_> = target.iter().copied().filter(|&id| !self.is_resident(id)).collect();
+        let mut leaving = self.since.clone();
+        target.iter().for_each(|&id| leaving[id] = None);
+        let may_go = |since: &u64| self.refreshes - since >= self.damping.min_dwell;
+        let residents =
+            leaving.iter().enumerate().filter_map(|(id, since)| Some((hits_of(id), since.filter(may_go)?, id)));
+        let victims = least(residents.collect(), newcomers.len()).into_iter().map(|(.., id)| id);
         let earned = |&(newcomer, victim): &(usize, usize)| {
             hits_of(newcomer) as f64 >= (1.0 + self.damping.margin) * hits_of(victim) as f64
         };
-        let swaps: Vec<_> = newcomers.zip(victims).take_while(earned).collect();
+        let swaps: Vec<_> = newcomers.into_iter().zip(victims).take_while(earned).collect();
         for &(newcomer, victim) in &swaps {
             (self.since[newcomer], self.since[victim]) = (Some(self.refreshes), None);
         }
         swaps.len() as u64
     }
+}
+
+/// The `count` least items, in order.
+fn least<T: Ord>(mut items: Vec<T>, count: usize) -> Vec<T> {
+    if count < items.len() {
+        items.select_nth_unstable(count);
+        items.truncate(count);
+    }
+    items.sort_unstable();
+    items
 }
 
 /// What one refresh interval costs over a trace, summed over layers.

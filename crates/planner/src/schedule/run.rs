@@ -55,12 +55,12 @@ impl Run {
     }
 
     /// Lays another allocator over it, and empties it.
-    pub fn set_allocator(&mut self, allocator: Box<dyn Allocator>) {
+    pub(crate) fn set_allocator(&mut self, allocator: Box<dyn Allocator>) {
         *self = Self::with_allocator(self.label, self.schedule.clone(), allocator);
     }
 
     /// Another run of the same schedule.
-    pub fn alike(&self, label: &'static str) -> Self {
+    pub(crate) fn alike(&self, label: &'static str) -> Self {
         Self::new(label, self.schedule.clone())
     }
 

@@ -56,12 +56,12 @@ pub fn fixes(planner: &Planner) -> Vec<Fix> {
         return Vec::new();
     };
     let (before, levers) = (now.point, levers(planner));
-    // A plan that is already tight is not fixed by another tight one.
-    let goals: &[_] = if before.outcome.fits() { &[Outcome::Fits] } else { &[Outcome::Fits, Outcome::Tight] };
     let pull = |from: &mut Trial, lever: &Lever| {
+        // A plan that is already tight is not fixed by another tight one.
+        let enough = pull(from, lever, if before.outcome.fits() { Outcome::Fits } else { Outcome::Tight })?;
         // The next count of GPUs may be twice as many, which is too much to pay for a margin.
-        let goals = if matches!(lever.steps, Steps::Gpus) { &goals[goals.len() - 1..] } else { goals };
-        goals.iter().find_map(|&goal| pull(from, lever, goal))
+        let wants_margin = enough.trial.point.outcome == Outcome::Tight && !matches!(lever.steps, Steps::Gpus);
+        wants_margin.then(|| pull(from, lever, Outcome::Fits)).flatten().or(Some(enough))
     };
     let singles: Vec<_> = levers.iter().map(|lever| pull(&mut now, lever)).collect();
     let unsolved: Vec<_> =

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use vramplan_model::Model;
 
+use crate::scenario::{Value, keys};
 use crate::{Planner, Point, Scenario};
 
 /// A scenario that the engine accepts, and its result at its own load.
@@ -36,9 +37,8 @@ impl Trial {
     fn after(planner: &Planner, changes: &[Change]) -> Option<Self> {
         let mut scenario = planner.scenario().clone();
         let load = planner.load();
-        for (name, count) in [("batch", load.batch), ("seq", load.seq)] {
-            scenario.set(name, &count.to_string()).ok()?;
-        }
+        scenario.put(&keys::BATCH, Value::Count(load.batch));
+        scenario.put(&keys::SEQ, Value::Count(load.seq));
         changes.iter().try_for_each(|(name, text)| scenario.set(name, text)).ok()?;
         Self::of(planner, &scenario, &planner.setup().model)
     }

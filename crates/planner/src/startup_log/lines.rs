@@ -2,6 +2,9 @@
 
 /// More marked lines than any start prints.
 const MOST_LINES: usize = 4096;
+/// How much of a line is read from its mark on. It is the limit of a command, whose flags a line may list.
+pub(super) const LINE_LIMIT: usize = crate::command::COMMAND_LIMIT;
+
 /// How many leading bytes of a mark the filter looks at. Every mark has at least so many.
 const FILTERED: usize = 4;
 
@@ -32,6 +35,7 @@ pub(super) fn last_start(text: &str, lists: &[&str]) -> Option<(usize, Lines)> {
             let (list, index, mark) = marks[candidates.trailing_zeros() as usize];
             candidates &= candidates - 1;
             if bytes[at..].starts_with(mark.as_bytes()) {
+                let most = text.ceil_char_boundary(at + LINE_LIMIT);
                 at += text[at..].find(['\n', '\r']).unwrap_or(bytes.len() - at) - 1;
                 let Lines(lines) = &mut found[list];
                 if index == 0 {
@@ -40,7 +44,7 @@ pub(super) fn last_start(text: &str, lists: &[&str]) -> Option<(usize, Lines)> {
                     lines.drain(..lines.len().saturating_sub(1));
                 }
                 if lines.len() < MOST_LINES {
-                    lines.push(without_colours(&text[line_start..=at]));
+                    lines.push(without_colours(&text[line_start..most.min(at + 1)]));
                 }
                 // Only the first three marks are sure signs of an engine.
                 last = if index < 3 { Some(list) } else { last };

@@ -84,6 +84,9 @@ pub fn read(text: &str, base: &Scenario) -> Result<Log, Error> {
         .filter(|(key, _)| key.group == Group::Measured)
         .for_each(|(key, _)| log.scenario.unset(key));
     log.notes.extend(pasted.notes.into_iter().chain(pasted.errors.iter().map(|error| format!("{error}."))));
+    if lines.0.iter().any(|line| line.len() >= lines::LINE_LIMIT) {
+        log.notes.push("A line is past the limit of 64 KiB, and its end was not read.".to_owned());
+    }
     if log.figures.is_empty() {
         log.notes.push("The log has no memory figures: it may end too soon, or its level may hide them.".to_owned());
     }

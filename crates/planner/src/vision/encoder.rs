@@ -55,11 +55,6 @@ impl Encoder {
     }
 }
 
-/// The [`peak`](Encoder::peak) of an [`Encoder`] that is asked once.
-pub fn encoder_peak(tower: &Tower, image: &Image, count: u64, dtype: Dtype, eager: bool) -> Bytes {
-    Encoder::new(tower, image, dtype, eager).peak(count)
-}
-
 fn schedule(tower: &Tower, number: u64) -> Schedule {
     use TowerKind::{
         Clip, Gemma4, Gemma4Unified, Glm5, Llama4, MiniCpm, MiniMax, Mllama, Pixtral, Qwen2, Qwen3, Siglip,

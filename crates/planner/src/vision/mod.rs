@@ -6,8 +6,7 @@ mod scratch;
 
 use vramplan_model::{Tower, TowerKind, product};
 
-pub(crate) use encoder::softmax_bytes;
-pub use encoder::{Encoder, encoder_peak};
+pub(crate) use encoder::{Encoder, softmax_bytes};
 pub use scratch::{ScratchBuffer, VitScratch};
 
 use crate::Error;
@@ -117,6 +116,6 @@ fn or(stated: u64, usual: u64) -> u64 {
 }
 
 /// The numbers in one patch of pixels.
-fn patch_elements(tower: &Tower) -> u64 {
+pub(crate) fn patch_elements(tower: &Tower) -> u64 {
     product([or(tower.channels, 3), tower.temporal.max(1), tower.patch, tower.patch])
 }

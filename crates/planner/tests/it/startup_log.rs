@@ -283,3 +283,14 @@ fn a_log_with_nothing_known_says_what_was_looked_for() {
         assert!(error.contains(mark), "{error}");
     }
 }
+
+#[test]
+fn an_endless_line_is_cut_and_said_to_be() {
+    let flags = "'é': 1, ".repeat(100_000);
+    let text =
+        format!("non-default args: {{'max_model_len': 2048, {flags}'max_num_seqs': 7}}\nModel loading took 15 GiB");
+    let log = vramplan::startup_log::read(&text, &Scenario::default()).unwrap();
+    assert_eq!(log.scenario.get("seq").unwrap().to_string(), "2048");
+    assert_eq!(log.scenario.get("max_num_seqs"), None);
+    assert!(log.notes.iter().any(|note| note.contains("64 KiB")));
+}

@@ -5,8 +5,8 @@ use crate::Load;
 use crate::command::model_name::namesake;
 use crate::command::writer::Writer;
 use crate::command::{Flag, Reader};
-use crate::engines::llama_cpp::has_towers;
 use crate::engines::llama_cpp::keys::N_GPU_LAYERS;
+use crate::engines::llama_cpp::{has_towers, is_gguf, mix_name};
 use crate::scenario::Scenario;
 use crate::scenario::keys::{BATCH, ENGINE_VERSION, GPUS, IMAGES, OFFLOAD, SEQ};
 
@@ -161,8 +161,8 @@ fn moves_all_experts(pattern: &str) -> bool {
 }
 
 fn write(writer: &mut Writer) {
-    let own = if writer.setup.model.quant_method == "gguf" { "checkpoint" } else { "q4_k_m" };
-    writer.gguf_model(writer.setup.as_if().unwrap_or(own));
+    let mix = mix_name(writer.setup);
+    writer.gguf_model(mix);
     let Load { batch, seq, image_tokens, .. } = writer.load;
     let is_trained = writer.take("ctx_trained").is_some_and(|on| on == "true");
     let extra = writer.take("ctx_extra").and_then(|cells| cells.parse().ok());
@@ -210,7 +210,7 @@ fn write(writer: &mut Writer) {
         writer.push("load-mode", "none");
     }
     let has_towers = has_towers(&writer.setup.model);
-    let is_usual = image_tokens > 0 || (own == "checkpoint" && has_towers);
+    let is_usual = image_tokens > 0 || (is_gguf(&writer.setup.model) && has_towers);
     match writer.take("mmproj_auto").map_or(is_usual, |on| on == "true") {
         true if writer.has("hf-repo") => writer.push("mmproj-auto", ""),
         true => writer.push_placeholder("mmproj", "projector", "the projector's GGUF file"),

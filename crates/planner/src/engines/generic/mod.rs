@@ -1,6 +1,6 @@
 //! "Any engine": what a lean server needs, with the settings by which real ones differ.
 //!
-//! A [`Base`] holds weights, KV, activations and the driver's terms. Each further mechanism adds its own charges and
+//! A base holds weights, KV, activations and the driver's terms. Each further mechanism adds its own charges and
 //! [`Policy`](super::Policy) to that, so a scenario that needs none is planned without their code.
 
 mod base;

@@ -36,7 +36,7 @@ impl Family {
     }
 }
 
-pub(super) fn is_gguf(model: &Model) -> bool {
+pub(crate) fn is_gguf(model: &Model) -> bool {
     model.quant_method == "gguf"
 }
 

@@ -77,7 +77,7 @@ impl Fit<'_> {
         let mut placement = Placement { slots: vec![host; slots], host_experts, host };
         for gpu in (0..host).rev() {
             let unplaced = placement.count(host);
-            placement = self.most(gpu, unplaced, &|count| {
+            placement = self.most(gpu, unplaced, host > 1 || !self.setup.has_experts(), &|count| {
                 let mut trial = placement.clone();
                 trial.slots[unplaced - count..unplaced].fill(gpu);
                 if host == 1 {
@@ -90,7 +90,7 @@ impl Fit<'_> {
         for gpu in 0..host {
             let first = placement.host_experts.start;
             if placement.count(host) == 0 && gpu <= placement.slots[first] {
-                placement = self.most(gpu, placement.host_experts.len(), &|count| {
+                placement = self.most(gpu, placement.host_experts.len(), true, &|count| {
                     let mut trial = placement.clone();
                     trial.slots[first..first + count].fill(gpu);
                     trial.host_experts.start += count;
@@ -102,16 +102,20 @@ impl Fit<'_> {
     }
 
     /// The trial with the largest count that keeps a GPU within its target, by the method of false position.
-    fn most(&self, gpu: usize, limit: usize, trial: &dyn Fn(usize) -> Placement) -> Placement {
+    ///
+    /// Where a larger count always takes more, any guesses end alike, so they are made without the graph. Elsewhere the
+    /// answer depends on the guesses, and they are llama.cpp's own.
+    fn most(&self, gpu: usize, limit: usize, only_grows: bool, trial: &dyn Fn(usize) -> Placement) -> Placement {
         if limit == 0 {
             return trial(0);
         }
         let target = self.target(gpu);
-        let load = |count| (count, self.loaded(&trial(count), gpu));
+        let used = |count| self.used(&trial(count), gpu, self.start);
+        let load = |count| (count, if only_grows { self.loaded(&trial(count), gpu) } else { used(count) });
         // The graph is written only for a count whose weights and cache fit. Its size then guides the next guess.
         let fits = |(count, loaded): (usize, Bytes), compute: &mut Bytes| {
-            if loaded <= target {
-                *compute = self.used(&trial(count), gpu, self.start) - loaded;
+            if only_grows && loaded <= target {
+                *compute = used(count) - loaded;
             }
             loaded + *compute <= target
         };

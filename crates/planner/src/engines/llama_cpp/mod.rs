@@ -15,7 +15,7 @@ mod server;
 mod settings;
 
 pub use file::follows_named_mix;
-pub(crate) use file::has_towers;
+pub(crate) use file::{has_towers, is_gguf};
 pub use mixes::{MixRow, mixes};
 
 use self::placement::Placement;
@@ -78,6 +78,11 @@ fn unavailable(setup: &Setup, key: &Key, choice: &str) -> Option<&'static str> {
         ("split_mode", "row" | "tensor") => Some("splitting tensors among GPUs is not modelled; use layer"),
         _ => None,
     }
+}
+
+/// The mix that is planned; none for a GGUF's own tensors.
+pub(crate) fn mix_name(setup: &Setup) -> Option<&'static str> {
+    file::mix(&setup.model, setup.scenario.choice(&shared::WEIGHTS)).map(|mix| mix.name)
 }
 
 /// A server under one placement.

@@ -30,7 +30,7 @@ use crate::memory::{Basis, Charge};
 use crate::parallel::Stage;
 use crate::scenario::{Group, Key, Value, keys as shared};
 use crate::schedule::Run;
-use crate::vision::encoder_peak;
+use crate::vision::Encoder;
 
 const VERSION: &str = "1.0.1";
 
@@ -150,7 +150,7 @@ fn vision(setup: &Setup, settings: &Settings) -> Result<Vec<Charge>, Error> {
     )];
     let images = setup.scenario.count(&shared::IMAGES).unwrap_or(0);
     if let Some((tower, image)) = setup.model.vision_tower().zip(setup.image()?).filter(|_| images > 0) {
-        let peak = encoder_peak(tower, &image, images, settings.dtype, false);
+        let peak = Encoder::new(tower, &image, settings.dtype, false).peak(images);
         charges.push(Charge::new("Encoder", Basis::Modelled, peak, "The tower's peak for one request's images."));
     }
     Ok(charges)

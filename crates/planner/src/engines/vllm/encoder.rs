@@ -8,7 +8,7 @@ use super::{kernels, keys};
 use crate::Error;
 use crate::engines::Setup;
 use crate::scenario::keys as shared;
-use crate::vision::Image;
+use crate::vision::{Image, patch_elements};
 
 #[derive(Default)]
 pub(super) struct Encoder {
@@ -48,8 +48,8 @@ impl Encoder {
 
         let ranks = if kernels::splits(tower, Role::TowerMlp, settings.split.tp) { settings.split.tp } else { 1 };
         let inner = tower.mlp_width / ranks * if tower.gated { 3 } else { 2 };
-        let pixels = product([tower.channels, tower.patch, tower.patch, tower.temporal.max(1)]);
-        let per_patch = settings.dtype.bytes(inner + ENCODER_STREAMS * tower.width + pixels);
+
+        let per_patch = settings.dtype.bytes(inner + ENCODER_STREAMS * tower.width + patch_elements(tower));
         Ok(Self {
             is_loaded: count > 0 || has_audio,
             peak: per_patch * product([count, image.tiles, image.patches]),

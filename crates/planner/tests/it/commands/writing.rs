@@ -40,6 +40,8 @@ fn commands_out() {
     assert!(
         one_line("engine=vllm&model=Qwen/Qwen3-8B&seq=64k").starts_with("VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 vllm serve")
     );
+    // Qwen3 is published in bf16.
+    assert!(one_line("engine=llama-cpp&model=Qwen/Qwen3-8B&weights=checkpoint").contains("<your-bf16-repo>"));
     assert_eq!(command::write(&planner(&Scenario::default()).expect("a planner")), None);
 }
 

@@ -41,8 +41,16 @@ pub(super) struct Graph<'a> {
 /// What must be equal for two blocks to ask for the same buffers.
 #[derive(PartialEq)]
 enum Likeness {
-    Here { kind: usize, home: usize, experts: usize, copies: usize },
-    Elsewhere,
+    Here {
+        kind: usize,
+        home: usize,
+        experts: usize,
+        copies: usize,
+    },
+    /// The first of a kind may still make what later blocks read, such as the f16 mask.
+    Elsewhere {
+        kind: usize,
+    },
 }
 
 impl<'a> Graph<'a> {
@@ -113,7 +121,7 @@ impl<'a> Graph<'a> {
         let is_asked = |device: usize| devices.contains(&device) || devices.contains(&self.ops.runner(device));
         if !(is_asked(home) || is_asked(experts) || is_asked(self.cache_home(block)) || model.per_layer_input.is_some())
         {
-            return Likeness::Elsewhere;
+            return Likeness::Elsewhere { kind };
         }
         let copies = match model.per_layer_input {
             // Each block keeps pipelined copies of its own.

@@ -1,20 +1,26 @@
 //! A [`Planner`]: one scenario, prepared once and then asked about any batch and length.
 
+mod judge;
+mod models;
+mod search;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
-use vramplan_model::{Bytes, Model, catalogue};
+use vramplan_model::Model;
+
+pub use judge::Point;
+pub(crate) use judge::judge;
+pub use models::{catalogue_model, find_model, needs_fetch};
+pub(crate) use search::last_that_fits;
 
 use crate::engines::{Engine, Prepared, Rules, Setup, generic};
-use crate::memory::{MemoryInputs, Usage};
+use crate::memory::MemoryInputs;
 use crate::scenario::keys::{self, MAX_BATCH};
 use crate::scenario::{Key, MAX_SEQ, Scenario, Value};
-use crate::words::{grouped, nearest, quoted};
+use crate::words::grouped;
 use crate::workload::Workload;
-use crate::{Error, Limits, Load, Outcome};
-
-/// What is assumed to stay with the operating system, where the host and the GPU share one memory.
-const SYSTEM_RAM: Bytes = Bytes::gib(2);
+use crate::{Error, Limits, Load};
 
 /// The keys that a link always holds, so that it keeps its meaning when defaults move.
 static ALWAYS_IN_A_LINK: [&Key; 8] = [
@@ -27,30 +33,6 @@ static ALWAYS_IN_A_LINK: [&Key; 8] = [
     &keys::KV_DTYPE,
     &keys::KV_LAYOUT,
 ];
-
-/// The model that a scenario carries in `config`, or names in the catalogue.
-///
-/// Any other Hub id has to be fetched, which is a front end's job: see [`needs_fetch`].
-pub fn find_model(scenario: &Scenario) -> Result<Model, Error> {
-    if let Some(packed) = scenario.text(&keys::CONFIG) {
-        return Model::unpack(packed).map_err(|error| Error::new(keys::CONFIG.name, error.to_string()));
-    }
-    catalogue_model(scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default))
-}
-
-/// The catalogue's model with this Hub id, or an error that names the nearest.
-pub fn catalogue_model(id: &str) -> Result<Model, Error> {
-    catalogue::get(id).ok_or_else(|| {
-        let nearest = nearest(id, &mut catalogue::ids());
-        Error::new("model", format!("{} is not in the catalogue; the nearest is {nearest}", quoted(id)))
-    })
-}
-
-/// The Hub id that a front end has to fetch for this scenario, if there is one.
-pub fn needs_fetch(scenario: &Scenario) -> Option<&str> {
-    let id = scenario.text(&keys::MODEL).filter(|_| scenario.text(&keys::CONFIG).is_none())?;
-    (!catalogue::has(id)).then_some(id)
-}
 
 /// A scenario that is ready to be planned at any batch and length.
 pub struct Planner {
@@ -68,17 +50,6 @@ pub struct Planner {
 
 /// An engine's `prepare`, or a profile's.
 type Prepare = Rc<dyn Fn(&Setup) -> Result<Prepared, Error>>;
-
-/// The result at one batch and length, without its words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Point {
-    /// What would happen.
-    pub outcome: Outcome,
-    /// The index of the device that decides it.
-    pub fullest: usize,
-    /// That device's totals.
-    pub usage: Usage,
-}
 
 impl Planner {
     /// Prepares a scenario for its engine.
@@ -268,47 +239,4 @@ pub fn for_engine(scenario: &Scenario, model: Arc<Model>, engine: &'static Engin
 
 fn unavailable(setup: &Setup, key: &Key, value: &Value) -> Option<&'static str> {
     if let Value::Choice(choice) = value { (setup.engine.unavailable)(setup, key, choice) } else { None }
-}
-
-/// What the bytes alone say: the worst outcome of any device, and the one with the least headroom among those.
-pub(crate) fn judge(ranks: &mut [MemoryInputs]) -> Point {
-    let mut worst = Point { outcome: Outcome::Fits, fullest: 0, usage: Usage::default() };
-    let mut unified = Bytes::ZERO;
-    for (index, rank) in ranks.iter_mut().enumerate() {
-        if rank.device.is_host() && unified > Bytes::ZERO {
-            rank.in_use = unified + SYSTEM_RAM;
-        }
-        let usage = rank.evaluate();
-        let reserved = usage.total + (rank.pool - usage.pooled());
-        if rank.device.unified_ram.is_some() {
-            unified = unified.max(reserved + rank.in_use);
-        }
-        let outcome = if rank.pool > Bytes::ZERO && usage.pooled() > rank.pool && usage.room() >= rank.pool {
-            Outcome::Queues
-        } else if reserved > usage.limit {
-            Outcome::OutOfMemory
-        } else if usage.total + usage.doubt > usage.limit {
-            Outcome::Tight
-        } else {
-            Outcome::Fits
-        };
-        // A host with room to spare never stands in for the GPU that the question is about.
-        let is_fuller = !rank.device.is_host() && usage.headroom() < worst.usage.headroom();
-        if index == 0 || outcome > worst.outcome || (outcome == worst.outcome && is_fuller) {
-            worst = Point { outcome, fullest: index, usage };
-        }
-    }
-    worst
-}
-
-/// The last count up to `most` that fits, or 0. The search starts at `from`, so that it agrees with the verdict there.
-pub(crate) fn last_that_fits(from: u64, most: u64, fits: &mut dyn FnMut(u64) -> bool) -> u64 {
-    let (mut good, mut bad) = (0, most + 1);
-    let mut next = from.clamp(1, most);
-    while bad - good > 1 {
-        *(if fits(next) { &mut good } else { &mut bad }) = next;
-        // Counts span many orders of magnitude, so halve the ratio before the difference.
-        next = if bad > 4 * good { (bad * good.max(1)).isqrt().max(good + 1) } else { good.midpoint(bad) };
-    }
-    good
 }

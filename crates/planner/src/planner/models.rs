@@ -1,0 +1,31 @@
+//! The model that a scenario is about.
+
+use vramplan_model::{Model, catalogue};
+
+use crate::Error;
+use crate::scenario::{Scenario, keys};
+use crate::words::{nearest, quoted};
+
+/// The model that a scenario carries in `config`, or names in the catalogue.
+///
+/// Any other Hub id has to be fetched, which is a front end's job: see [`needs_fetch`].
+pub fn find_model(scenario: &Scenario) -> Result<Model, Error> {
+    if let Some(packed) = scenario.text(&keys::CONFIG) {
+        return Model::unpack(packed).map_err(|error| Error::new(keys::CONFIG.name, error.to_string()));
+    }
+    catalogue_model(scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default))
+}
+
+/// The catalogue's model with this Hub id, or an error that names the nearest.
+pub fn catalogue_model(id: &str) -> Result<Model, Error> {
+    catalogue::get(id).ok_or_else(|| {
+        let nearest = nearest(id, &mut catalogue::ids());
+        Error::new("model", format!("{} is not in the catalogue; the nearest is {nearest}", quoted(id)))
+    })
+}
+
+/// The Hub id that a front end has to fetch for this scenario, if there is one.
+pub fn needs_fetch(scenario: &Scenario) -> Option<&str> {
+    let id = scenario.text(&keys::MODEL).filter(|_| scenario.text(&keys::CONFIG).is_none())?;
+    (!catalogue::has(id)).then_some(id)
+}
