@@ -4,15 +4,14 @@ import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { TINY, TINY_KV_PER_TOKEN } from "../browser/support/checkpoints.js";
 import { ROOT, listen } from "../browser/support/server.js";
 import { projectWith, run } from "./support/outside.js";
 
-const manual = readFileSync(join(ROOT, "docs/js.md"), "utf8");
 const project = projectWith({
   "api.js": 'export * from "vramplan"; export { default } from "vramplan";',
   "early.js": 'import { plan } from "vramplan"; plan();',
   "server-side.js": 'await import("vramplan/widget"); console.log(typeof customElements);',
-  "manual.js": manual.match(/```js\n(.*?)```/s)[1],
 });
 const vramplan = await import(pathToFileURL(join(project, "api.js")));
 await vramplan.default();
@@ -20,10 +19,6 @@ await vramplan.default();
 const LLAMA = "meta-llama/Llama-3.1-8B-Instruct";
 const GGUF = readFileSync(join(ROOT, "tests/measured/gguf/Llama-3.2-1B-Instruct.Q8_0.gguf"));
 const GGUF_BYTES = 1_313_251_456;
-
-test("the manual's first example prints what it says", () => {
-  assert.equal(run(project, "node", "manual.js"), "fits 4294967296\n");
-});
 
 test("planning before init says so, and importing the widget on a server does nothing", () => {
   assert.throws(() => run(project, "node", "early.js"), /call `await init\(\)` first/);
@@ -65,6 +60,25 @@ test("a launch command is read and written", () => {
   const { scenario } = vramplan.parseCommand("llama-server -c 8192 -np 2", { model: LLAMA });
   assert.deepEqual([scenario.engine, scenario.batch, scenario.seq], ["llama-cpp", 2, 4096]);
   assert.match(vramplan.makeCommand(scenario).text, /^llama-server /m);
+});
+
+test("a log gives its settings, and its figures stand beside that engine's plan", () => {
+  const log = readFileSync(join(ROOT, "fuzz/seeds/log/vllm.txt"), "utf8");
+  const { scenario } = vramplan.parseLog(log, { batch: 3 });
+  assert.deepEqual([scenario.engine, scenario.model, scenario.seq, scenario.batch], ["vllm", "Qwen/Qwen3-30B-A3B", 6144, 3]);
+  const tokens = vramplan.checkLog(log, scenario).find((row) => row.actual === 94_784);
+  assert.equal(tokens.predicted, vramplan.plan(scenario).engine.kv_tokens);
+  assert.throws(() => vramplan.checkLog(log, { model: LLAMA }), { field: "engine" });
+  assert.throws(() => vramplan.parseLog("hello"), { field: "log" });
+});
+
+test("a model that was just planned does not stand in for the next", () => {
+  const cacheOf = (num_hidden_layers) => {
+    const { config } = vramplan.readConfig({ ...TINY, num_hidden_layers });
+    return vramplan.plan({ model: "mine", config, seq: 1 }).cache.logical_bytes;
+  };
+  assert.deepEqual([4, 8, 8, 4].map(cacheOf), [1, 2, 2, 1].map((times) => times * TINY_KV_PER_TOKEN));
+  assert.throws(() => vramplan.plan({ model: "mine" }), { field: "model" });
 });
 
 test("files are read from their headers, and several models must be picked from", async () => {

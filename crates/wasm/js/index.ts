@@ -1,9 +1,9 @@
 import instantiate, * as wasm from "./bindings.js";
 import { type FieldError, fieldError } from "./error.js";
-import { type LoadOptions, serve } from "./load.js";
-import type { Command, DeviceFacts, Fix, KeyFacts, Loaded, Parsed, Plan, Scenario } from "./types.js";
+import { type FileLike, type LoadOptions, serve } from "./load.js";
+import type { Command, Comparison, DeviceFacts, Fix, KeyFacts, Loaded, Parsed, Plan, Scenario } from "./types.js";
 
-export type { FieldError, LoadOptions };
+export type { FieldError, FileLike, LoadOptions };
 export type * from "./types.js";
 
 /** A file's text or bytes, or what `JSON.parse` made of it. */
@@ -37,7 +37,7 @@ function api(): typeof wasm {
   return wasm;
 }
 
-function pairs(scenario: Scenario): [string, string][] {
+function pairs(scenario: Scenario): string[] {
   if (typeof scenario !== "object" || scenario === null || Array.isArray(scenario)) {
     throw fieldError("scenario", "it must be an object of keys; read a link with parseLink");
   }
@@ -46,7 +46,7 @@ function pairs(scenario: Scenario): [string, string][] {
     if (typeof value === "object" && !Array.isArray(value)) {
       throw fieldError(name, "it must be text or a number; read a config.json with readConfig");
     }
-    return [[name, String(value)]];
+    return [name, String(value)];
   });
 }
 
@@ -87,8 +87,8 @@ export function readConfig(config: ConfigFile, quantization?: ConfigFile): { con
 }
 
 /** Reads a model from the headers of its files: a config with its safetensors, or GGUF shards and a projector. */
-export async function readFiles(files: Iterable<Blob>, options: LoadOptions = {}): Promise<Loaded> {
-  const list: (Blob & Partial<File>)[] = [...files];
+export async function readFiles(files: Iterable<FileLike>, options: LoadOptions = {}): Promise<Loaded> {
+  const list = [...files];
   const paths = list.map((file) => file.webkitRelativePath || file.name || "file");
   const sizes = Float64Array.from(list, (file) => file.size);
   return serve(api().Loader.files(paths, sizes, options.pick), list, options);
@@ -117,4 +117,14 @@ export function makeCommand(scenario: Scenario): Command | null {
 /** Reads a launch command. What a command does not say, such as the device, comes from `base`. */
 export function parseCommand(command: string, base: Scenario = {}): Parsed {
   return api().parse_command(command, pairs(base));
+}
+
+/** Reads the settings in a start-up log of vLLM, SGLang or llama.cpp. What it does not say comes from `base`. */
+export function parseLog(log: string, base: Scenario = {}): Parsed {
+  return api().parse_log(log, pairs(base));
+}
+
+/** Each figure in a start-up log, beside the one that is predicted for `scenario`. */
+export function checkLog(log: string, scenario: Scenario): Comparison[] {
+  return api().check_log(log, pairs(scenario));
 }

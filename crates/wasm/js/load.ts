@@ -16,13 +16,21 @@ export interface LoadOptions {
   onProgress?: (read: number, needed: number) => void;
 }
 
+/** What is used of a `File`. Node's own gives the size of one over 4 GiB wrongly, so any object like it will do. */
+export interface FileLike {
+  name?: string;
+  webkitRelativePath?: string;
+  size: number;
+  slice(start: number, end: number): Pick<Blob, "arrayBuffer">;
+}
+
 type Read = Extract<Next, { id: number }>;
 
 /**
  * Does the reading that `loader` asks for, and frees it.
  * @internal
  */
-export async function serve(loader: Loader, files: Blob[], options: LoadOptions): Promise<Loaded> {
+export async function serve(loader: Loader, files: FileLike[], options: LoadOptions): Promise<Loaded> {
   const ended = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, ended.signal]) : ended.signal;
   const underWay = new Set<Promise<unknown>>();
@@ -33,7 +41,7 @@ export async function serve(loader: Loader, files: Blob[], options: LoadOptions)
         ? files[request.file].slice(request.start, request.start + request.length)
         : await get(request.url, request.range, options.token, signal);
     signal.throwIfAborted();
-    if (body instanceof Response && !loader.accepts(request.id, body.status)) {
+    if (request.step === "fetch" && body instanceof Response && !loader.accepts(request.id, body.status)) {
       loader.refused(request.id, body.status, body.headers.get("X-Error-Code") ?? "");
       return;
     }

@@ -3,14 +3,14 @@
 use serde::{Serialize, Serializer};
 use vramplan::scenario::Value;
 use vramplan::{Error, Scenario};
-use wasm_bindgen::JsValue;
+use wasm_bindgen::{JsError, JsValue};
 
 /// A value to return, or an error to throw.
 pub type Outcome = Result<JsValue, JsValue>;
 
-/// `value` as `JSON.parse` would give it.
+/// `value` as plain objects. One string crosses much sooner than a call for each field.
 pub fn to_js(value: &impl Serialize) -> Outcome {
-    Ok(value.serialize(&serde_wasm_bindgen::Serializer::json_compatible())?)
+    js_sys::JSON::parse(&serde_json::to_string(value).map_err(JsError::from)?)
 }
 
 /// A JavaScript `Error` with a `field` property.
@@ -22,11 +22,10 @@ pub fn thrown(error: Error) -> JsValue {
     }
 }
 
-/// Reads an array of `[name, text]`, and throws for the first bad one.
-pub fn scenario_of(pairs: JsValue) -> Result<Scenario, JsValue> {
-    let pairs: Vec<(String, String)> = serde_wasm_bindgen::from_value(pairs)?;
-    let (scenario, errors) =
-        Scenario::from_pairs(&pairs.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
+/// Reads a list in which each name is followed by its text, and throws for the first bad pair.
+pub fn scenario_of(pairs: &[String]) -> Result<Scenario, JsValue> {
+    let pairs: Vec<_> = pairs.as_chunks().0.iter().map(|[name, text]| (&**name, &**text)).collect();
+    let (scenario, errors) = Scenario::from_pairs(&pairs);
     errors.into_iter().next().map_or(Ok(scenario), |error| Err(thrown(error)))
 }
 

@@ -1,37 +1,56 @@
 //! The planner's JavaScript API. `js/index.ts` wraps it, and does the fetching.
 //!
-//! A scenario crosses as pairs of names and text, and everything comes back as plain objects and numbers.
+//! A scenario crosses as a list of names, each followed by its text, and everything comes back as plain objects and numbers.
 
 mod convert;
 mod loader;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use convert::{Outcome, Settings, scenario_of, thrown, to_js};
 pub use loader::Loader;
 use serde::Serialize;
 use vramplan::scenario::{Kind, all_keys, keys};
-use vramplan::{Bytes, Error, Link, Model, Planner, Scenario, command, device, find_model};
+use vramplan::{Bytes, Error, Link, Model, Planner, Scenario, command, device, find_model, startup_log};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = r#"import type * as types from "./types.js";"#;
 
-fn planner(scenario: &Scenario) -> Result<Planner, Error> {
-    Planner::new(scenario, Arc::new(find_model(scenario)?))
+/// The `model` and `config` of a scenario.
+type ModelName = [Option<String>; 2];
+
+thread_local! {
+    /// Reading a model takes longer than planning it, and callers ask about one model many times.
+    static LAST_MODEL: Cell<Option<(ModelName, Arc<Model>)>> = const { Cell::new(None) };
+}
+
+fn model(scenario: &Scenario) -> Result<Arc<Model>, Error> {
+    let name = [&keys::MODEL, &keys::CONFIG].map(|key| scenario.text(key).map(str::to_owned));
+    let model = match LAST_MODEL.take() {
+        Some((last, model)) if last == name => model,
+        _ => find_model(scenario)?.into(),
+    };
+    LAST_MODEL.set(Some((name, model.clone())));
+    Ok(model)
+}
+
+fn planner(scenario: &Scenario) -> Result<Planner, JsValue> {
+    model(scenario).and_then(|model| Planner::new(scenario, model)).map_err(thrown)
 }
 
 /// Plans a scenario, with or without each term's explanation.
 #[wasm_bindgen(unchecked_return_type = "types.Plan")]
-pub fn plan(pairs: JsValue, explain: bool) -> Outcome {
-    let mut planner = planner(&scenario_of(pairs)?).map_err(thrown)?;
+pub fn plan(pairs: Vec<String>, explain: bool) -> Outcome {
+    let mut planner = planner(&scenario_of(&pairs)?)?;
     to_js(&if explain { planner.explained_plan() } else { planner.plan() }.map_err(thrown)?)
 }
 
 /// The changes that make a scenario fit, least harmful first.
 #[wasm_bindgen(unchecked_return_type = "types.Fix[]")]
-pub fn fixes(pairs: JsValue) -> Outcome {
-    to_js(&vramplan::solve::fixes(&planner(&scenario_of(pairs)?).map_err(thrown)?))
+pub fn fixes(pairs: Vec<String>) -> Outcome {
+    to_js(&vramplan::solve::fixes(&planner(&scenario_of(&pairs)?)?))
 }
 
 /// The Hub ids in the catalogue.
@@ -92,15 +111,15 @@ pub fn pack_config(config: &[u8], quantization: Option<Vec<u8>>) -> Result<Strin
 
 /// A link's fragment, with the defaults that could move written out. A model that is yet to be fetched has none.
 #[wasm_bindgen]
-pub fn fragment(pairs: JsValue) -> Result<String, JsValue> {
-    let mut scenario = scenario_of(pairs)?;
+pub fn fragment(pairs: Vec<String>) -> Result<String, JsValue> {
+    let mut scenario = scenario_of(&pairs)?;
     if vramplan::needs_fetch(&scenario).is_none() {
-        scenario = planner(&scenario).map_err(thrown)?.pinned_scenario();
+        scenario = planner(&scenario)?.pinned_scenario();
     }
     Ok(Link::from(scenario).fragment())
 }
 
-/// A scenario that was read from a link or a command.
+/// A scenario that was read from a link, a command or a log.
 #[derive(Serialize)]
 struct Parsed {
     /// The keys that could be read.
@@ -120,13 +139,35 @@ pub fn parse_link(link: &str) -> Outcome {
 
 /// Reads an engine's launch command into a scenario.
 #[wasm_bindgen(unchecked_return_type = "types.Parsed")]
-pub fn parse_command(text: &str, pairs: JsValue) -> Outcome {
-    let pasted = command::read(text, &scenario_of(pairs)?).map_err(thrown)?;
+pub fn parse_command(text: &str, pairs: Vec<String>) -> Outcome {
+    let pasted = command::read(text, &scenario_of(&pairs)?).map_err(thrown)?;
     to_js(&Parsed { scenario: Settings(pasted.scenario), errors: pasted.errors, notes: pasted.notes })
 }
 
 /// The engine's launch command for a scenario, if it has one.
 #[wasm_bindgen(unchecked_return_type = "types.Command | null")]
-pub fn make_command(pairs: JsValue) -> Outcome {
-    to_js(&command::write(&planner(&scenario_of(pairs)?).map_err(thrown)?))
+pub fn make_command(pairs: Vec<String>) -> Outcome {
+    to_js(&command::write(&planner(&scenario_of(&pairs)?)?))
+}
+
+/// Reads the settings in an engine's start-up log into a scenario.
+#[wasm_bindgen(unchecked_return_type = "types.Parsed")]
+pub fn parse_log(text: &str, pairs: Vec<String>) -> Outcome {
+    let log = startup_log::read(text, &scenario_of(&pairs)?).map_err(thrown)?;
+    to_js(&Parsed { scenario: Settings(log.scenario), errors: Vec::new(), notes: log.notes })
+}
+
+/// Each figure in a start-up log, beside the one that a scenario's plan predicts.
+#[wasm_bindgen(unchecked_return_type = "types.Comparison[]")]
+pub fn check_log(text: &str, pairs: Vec<String>) -> Outcome {
+    let scenario = scenario_of(&pairs)?;
+    let log = startup_log::read(text, &scenario).map_err(thrown)?;
+    let (ours, theirs) = (scenario.engine(), log.scenario.engine());
+    if ours.id != theirs.id {
+        return Err(thrown(Error::new(
+            keys::ENGINE.name,
+            format!("it is {}, but the log is {}'s", ours.id, theirs.label),
+        )));
+    }
+    to_js(&log.compare(&planner(&scenario)?.plan().map_err(thrown)?))
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use declarations::Sources;
 
 /// What the API returns. The types that these hold follow.
-const ROOTS: &[&str] = &["Plan", "Fix", "Command", "Parsed", "DeviceFacts", "KeyFacts", "Next"];
+const ROOTS: &[&str] = &["Plan", "Fix", "Command", "Comparison", "Parsed", "DeviceFacts", "KeyFacts", "Next"];
 
 /// Types that serialise themselves by hand.
 const BY_HAND: &str = "\
