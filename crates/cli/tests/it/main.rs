@@ -3,7 +3,6 @@
 mod arguments;
 mod files;
 mod hub;
-mod manual;
 mod views;
 
 use std::path::{Path, PathBuf};
