@@ -4,6 +4,7 @@ import { openAsBlob, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 
 import { TINY, checkpoint, gguf, llamaTensors, sparse, writeFiles } from "../browser/support/checkpoints.js";
+import { pasteInto } from "../browser/support/paste.js";
 import { ROOT } from "../browser/support/server.js";
 import { inTurn, medianTime, percentile, printTable, repeated } from "./figures.js";
 import { js, linkTo, vramplan } from "./products.js";
@@ -66,25 +67,14 @@ function log(bytes) {
   const noise = "INFO 01-02 10:00:00 [loggers.py:1] Avg prompt throughput: 0.0 tokens/s, Running: 0 reqs\n";
   const text = readFileSync(join(ROOT, "fuzz/seeds/log/vllm.txt")) + noise.repeat(bytes / noise.length);
   const { paths, remove } = writeFiles({ "start.log": sparse(text) });
-  const paste = (/** @type {HTMLTextAreaElement} */ box, /** @type {string} */ text) => {
-    const start = performance.now();
-    const clipboardData = new DataTransfer();
-    clipboardData.setData("text/plain", text);
-    if (box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }))) {
-      box.value = text;
-      box.dispatchEvent(new Event("input", { bubbles: true }));
-    }
-    box.getBoundingClientRect();
-    return performance.now() - start;
-  };
   return {
     async page(page) {
       await page.getByRole("tab", { name: "Check a log" }).click();
-      const pasting = await page.getByRole("tabpanel").getByRole("textbox").evaluate(paste, text);
+      const pasting = await page.getByRole("tabpanel").getByRole("textbox").evaluate(pasteInto, text);
       const check = () => page.getByRole("button", { name: "Check this log" }).click({ timeout: 0 });
       return pasting + (await timeUntil(page, check, ["[role=tabpanel] table"]));
     },
-    js: js.checkLog && (() => js.checkLog(text)),
+    js: () => js.parseLog(text),
     words: ["--log", paths[0]],
     remove,
   };
