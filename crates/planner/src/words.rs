@@ -1,4 +1,4 @@
-//! Numbers and names as messages show them.
+//! Numbers and names as messages show them, and lists of names.
 
 use std::num::NonZeroI32;
 
@@ -58,4 +58,9 @@ pub(crate) fn nearest<'a>(typed: &str, candidates: &mut dyn Iterator<Item = &'a 
         (!candidate.contains(&typed), strsim::osa_distance(&typed, &candidate))
     };
     candidates.min_by_key(distance).unwrap_or_default()
+}
+
+/// Whether a name is in a list of words, where `*` ends a prefix.
+pub(crate) fn listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == name, |prefix| name.starts_with(prefix)))
 }

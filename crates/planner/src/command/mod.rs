@@ -14,7 +14,7 @@ mod shell;
 mod variables;
 mod writer;
 
-pub(crate) use dialects::{Dialect, LLAMA_CPP, SGLANG, VLLM, listed};
+pub(crate) use dialects::{Dialect, LLAMA_CPP, SGLANG, VLLM};
 pub(crate) use flags::Flag;
 pub(crate) use model_name::nearest_mix;
 pub use reader::Pasted;

@@ -3,8 +3,8 @@
 use vramplan_model::catalogue;
 use vramplan_model::ggml::Mix;
 
-use super::dialects::listed;
 use crate::scenario::same_name;
+use crate::words::listed;
 
 /// Whether this is `org/name`, with any revision or quantisation, and not a path.
 pub(super) fn is_hub_id(text: &str) -> bool {

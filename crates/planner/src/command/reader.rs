@@ -1,13 +1,13 @@
 //! Turns flags into scenario keys.
 
-use super::dialects::{listed, pairs};
+use super::dialects::pairs;
 use super::flags::{self, Flag};
 use super::model_name::{hub_id, namesake, placeholder_format};
 use super::shell::Call;
 use super::{Dialect, secrets};
 use crate::engines::llama_cpp::follows_named_mix;
 use crate::scenario::{Group, Key, Kind, Scenario, Value, keys};
-use crate::words::quoted;
+use crate::words::{listed, quoted};
 use crate::{Error, find_model};
 
 /// Shared keys that a command decides by its silence, beside those that its flags rename to.

@@ -10,6 +10,7 @@ use super::secrets::WITHHELD;
 use crate::device::Vendor;
 use crate::engines::Setup;
 use crate::scenario::{Group, Scenario, Value, keys};
+use crate::words::listed;
 use crate::{Load, Planner};
 
 /// A command that launches a plan.
@@ -109,9 +110,7 @@ impl<'a> Writer<'a> {
         let on = self.scenario.get(key).and_then(|value| if let Value::Flag(on) = value { Some(*on) } else { None });
         match (self.take(key), on) {
             (_, Some(true)) => self.push(flag, ""),
-            (_, Some(false)) if dialects::listed(self.dialect.negatable, flag) => {
-                self.push(&["no-", flag].concat(), "")
-            }
+            (_, Some(false)) if listed(self.dialect.negatable, flag) => self.push(&["no-", flag].concat(), ""),
             (Some(value), None) => self.push(flag, &value),
             _ => {}
         }
@@ -148,7 +147,7 @@ impl<'a> Writer<'a> {
         let setup = self.setup;
         let is_published_quantised =
             setup.model.weights.layers.kinds.iter().flatten().any(|tensor| tensor.format.is_quantised());
-        let cast = setup.as_if().filter(|format| dialects::listed("f32 bf16 f16", format) && !is_published_quantised);
+        let cast = setup.as_if().filter(|format| listed("f32 bf16 f16", format) && !is_published_quantised);
         match (setup.as_if(), self.model_id()) {
             (Some("int4"), _) => self.push_repo_placeholder(flag, "int4", "AWQ or GPTQ"),
             (Some(format), _) if cast.is_none() => {
@@ -204,7 +203,7 @@ impl<'a> Writer<'a> {
         // The comment lets a paste find the release again.
         let comment = if engine.versions.last() == Some(&version) { String::new() } else { format!("# {title}\n") };
         let mut text = [&comment, &self.variables, self.program].concat();
-        let model = self.flags.iter().position(|flag| dialects::listed(" model model-path hf-repo", flag.bare()));
+        let model = self.flags.iter().position(|flag| listed(" model model-path hf-repo", flag.bare()));
         self.flags[..=model.unwrap_or(0)].rotate_right(1);
         for (index, flag) in self.flags.iter().enumerate() {
             text += if index == 0 { "" } else { " \\\n " };

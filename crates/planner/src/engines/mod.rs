@@ -16,7 +16,7 @@ use vramplan_model::Bytes;
 
 use crate::cache::KvDtypes;
 use crate::memory::MemoryInputs;
-use crate::scenario::{Key, Value};
+use crate::scenario::{Key, Scenario, Value};
 use crate::{Error, Load, Outcome, Report};
 
 /// Every engine. The first is the default.
@@ -42,11 +42,11 @@ pub struct Engine {
     pub applies: fn(&Setup, &Key) -> bool,
     /// Why a choice of a key cannot be had here, and what would work. Such a choice is disabled, and refused.
     pub unavailable: fn(&Setup, &Key, &str) -> Option<&'static str>,
-    /// What the solvers must know of it beforehand.
+    /// What the planner and the solvers must know of it beforehand.
     pub ways: Ways,
 }
 
-/// What decides which changes are worth trying under an engine.
+/// What sets an engine apart, beyond its plans: which changes are worth trying, and keys with a special meaning.
 #[derive(Debug)]
 pub struct Ways {
     /// The files that it serves.
@@ -55,13 +55,20 @@ pub struct Ways {
     pub safe_utilization: f64,
     /// The flag under which `tp` counts the GPUs of all data-parallel groups, if that is how it runs them.
     pub dp_within_tp: Option<&'static Key>,
+    /// The key whose JSON replaces keys of the model's config, if there is one.
+    pub overrides: Option<&'static Key>,
     /// The key that shares layers among a given number of GPUs, if there is one.
     pub layer_shares: Option<&'static Key>,
 }
 
 impl Ways {
-    const USUAL: Self =
-        Self { files: Files::Safetensors, safe_utilization: 1.0, dp_within_tp: None, layer_shares: None };
+    const USUAL: Self = Self {
+        files: Files::Safetensors,
+        safe_utilization: 1.0,
+        dp_within_tp: None,
+        overrides: None,
+        layer_shares: None,
+    };
 }
 
 /// The kind of weight files that an engine serves.
@@ -90,6 +97,11 @@ impl Engine {
         let all = [&generic::RULES, &vllm::RULES, &sglang::RULES, &llama_cpp::RULES, &transformers::RULES];
         all.into_iter().find(|rules| rules.engine.id == self.id).unwrap_or(all[0])
     }
+}
+
+/// The key by which a scenario overrides its model's config, if it does.
+pub fn overrides_key(scenario: &Scenario) -> Option<&'static Key> {
+    scenario.engine().ways.overrides.filter(|key| scenario.text(key).is_some())
 }
 
 /// Keys with the values that an engine settled on.
@@ -123,6 +135,11 @@ pub trait Policy {
     /// What happens at the load that was last counted, given what the bytes alone say.
     fn outcome(&self, _load: &Load, _ranks: &[MemoryInputs], by_bytes: Outcome) -> Outcome {
         by_bytes
+    }
+
+    /// Whether what was prepared at the first length is what would be prepared at the second, with any batch.
+    fn carries_over(&self, _from: u64, _to: u64) -> bool {
+        true
     }
 
     /// Words the load that was last counted. It runs once per plan.

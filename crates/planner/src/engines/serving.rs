@@ -2,11 +2,10 @@
 
 use vramplan_model::{Attention, Bytes, Dtype, Format, Model, Recurrent, Span, Weights};
 
-use super::{Description, Prepared, Setup};
-use crate::command::listed;
-use crate::memory::{Basis, Charge, Product};
+use super::{Description, Setup};
+use crate::memory::{Basis, Charge, MemoryInputs, Product};
 use crate::scenario::{Key, keys};
-use crate::words::{counted, grouped, quoted};
+use crate::words::{counted, grouped, listed, quoted};
 use crate::{Error, Figure, Load, Outcome};
 
 pub(super) static SHARED_KEYS: &[&Key] = &[
@@ -154,24 +153,9 @@ impl Fill {
     }
 }
 
-/// Prepares the model with the JSON of an override flag in place of those keys of its config.
-pub(super) fn prepare(
-    setup: &Setup,
-    key: &Key,
-    prepare: fn(&Setup) -> Result<Prepared, Error>,
-) -> Result<Prepared, Error> {
-    let mut prepared = match setup.scenario.text(key) {
-        None => prepare(setup)?,
-        Some(overrides) => {
-            let model =
-                setup.model.with_overrides(overrides).map_err(|error| Error::new(key.name, error.to_string()))?;
-            let overridden = Setup { model: model.into(), ..setup.clone() };
-            let prepared = prepare(&overridden)?;
-            Prepared { overridden: Some(overridden), ..prepared }
-        }
-    };
-    if setup.scenario.size(&keys::HOST_MEMORY).is_some() && !prepared.ranks.iter().any(|rank| rank.device.is_host()) {
-        prepared.notes.push("No weights stay on the host, so host_memory does not count.".to_owned());
-    }
-    Ok(prepared)
+/// A note for a scenario that gives the host's memory, if these ranks leave nothing there.
+pub(super) fn unused_host(setup: &Setup, ranks: &[MemoryInputs]) -> Option<String> {
+    let is_unused =
+        setup.scenario.size(&keys::HOST_MEMORY).is_some() && !ranks.iter().any(|rank| rank.device.is_host());
+    is_unused.then(|| "No weights stay on the host, so host_memory does not count.".to_owned())
 }

@@ -11,10 +11,12 @@ use vramplan_model::Model;
 
 pub use judge::Point;
 pub(crate) use judge::judge;
+use models::overridden;
 pub use models::{catalogue_model, find_model, needs_fetch};
+
 pub(crate) use search::last_that_fits;
 
-use crate::engines::{Engine, Prepared, Rules, Setup, generic};
+use crate::engines::{Engine, Prepared, Rules, Setup, generic, overrides_key};
 use crate::memory::MemoryInputs;
 use crate::scenario::keys::{self, MAX_BATCH};
 use crate::scenario::{Key, MAX_SEQ, Scenario, Value};
@@ -33,6 +35,9 @@ static ALWAYS_IN_A_LINK: [&Key; 8] = [
     &keys::KV_DTYPE,
     &keys::KV_LAYOUT,
 ];
+
+/// The keys that a prepared engine can be asked about.
+static LOAD: [&Key; 2] = [&keys::BATCH, &keys::SEQ];
 
 /// A scenario that is ready to be planned at any batch and length.
 pub struct Planner {
@@ -54,13 +59,23 @@ type Prepare = Rc<dyn Fn(&Setup) -> Result<Prepared, Error>>;
 impl Planner {
     /// Prepares a scenario for its engine.
     pub fn new(scenario: &Scenario, model: Arc<Model>) -> Result<Self, Error> {
-        Self::with_rules(scenario, model, scenario.engine().rules())
+        Self::with_overrides(scenario, model, scenario.engine().rules())
     }
 
     /// [`new`](Self::new), given the rules of the scenario's engine. It links no other engine's code.
+    pub fn with_overrides(scenario: &Scenario, model: Arc<Model>, rules: &'static Rules) -> Result<Self, Error> {
+        match overrides_key(scenario) {
+            Some(key) if scenario.engine().id == rules.engine.id => {
+                Self::with(scenario, model, Rc::new(move |setup| overridden(setup, key, rules)))
+            }
+            _ => Self::with_rules(scenario, model, rules),
+        }
+    }
+
+    /// The same without the reader of configs. It refuses a scenario that has an [`overrides_key`](crate::engines::overrides_key).
     pub fn with_rules(scenario: &Scenario, model: Arc<Model>, rules: &'static Rules) -> Result<Self, Error> {
-        if scenario.engine().id != rules.engine.id {
-            return Err(Error::new(keys::ENGINE.name, "these are another engine's rules"));
+        if scenario.engine().id != rules.engine.id || overrides_key(scenario).is_some() {
+            return Err(Error::new(keys::ENGINE.name, "these rules are not enough for this scenario"));
         }
         Self::with(scenario, model, Rc::new(rules.prepare))
     }
@@ -121,6 +136,31 @@ impl Planner {
             }
             _ => Ok(planner),
         }
+    }
+
+    /// Takes the batch and length of a scenario that differs in nothing else, where that needs no new preparation.
+    ///
+    /// If it gives `true`, this is now the planner of that scenario. Otherwise it is unchanged.
+    pub fn move_to(&mut self, scenario: &Scenario) -> bool {
+        fn rest(scenario: &Scenario) -> impl Iterator<Item = (&'static Key, &Value)> {
+            scenario.values().filter(|(key, _)| !LOAD.contains(key))
+        }
+        let from = self.load().seq;
+        let to = scenario.count(&keys::SEQ).unwrap_or(from);
+        let is_unset = |key: &&Key| self.given.count(key).is_some() && scenario.count(key).is_none();
+        let is_alike = rest(&self.given).eq(rest(scenario)) && !LOAD.iter().any(is_unset);
+        if !(is_alike && to <= self.longest_seq() && self.prepared.policy.carries_over(from, to)) {
+            return false;
+        }
+        self.given = scenario.clone();
+        for key in LOAD {
+            if let Some(count) = scenario.count(key) {
+                self.setup.scenario.put(key, Value::Count(count));
+                self.effective.put(key, Value::Count(count));
+                self.prepared.overridden.iter_mut().for_each(|served| served.scenario.put(key, Value::Count(count)));
+            }
+        }
+        true
     }
 
     /// The model, devices and engine.

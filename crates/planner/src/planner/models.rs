@@ -3,7 +3,8 @@
 use vramplan_model::{Model, catalogue};
 
 use crate::Error;
-use crate::scenario::{Scenario, keys};
+use crate::engines::{Prepared, Rules, Setup};
+use crate::scenario::{Key, Scenario, keys};
 use crate::words::{nearest, quoted};
 
 /// The model that a scenario carries in `config`, or names in the catalogue.
@@ -28,4 +29,13 @@ pub fn catalogue_model(id: &str) -> Result<Model, Error> {
 pub fn needs_fetch(scenario: &Scenario) -> Option<&str> {
     let id = scenario.text(&keys::MODEL).filter(|_| scenario.text(&keys::CONFIG).is_none())?;
     (!catalogue::has(id)).then_some(id)
+}
+
+/// Prepares the model with the JSON in `key` in place of those keys of its config.
+pub(super) fn overridden(setup: &Setup, key: &Key, rules: &Rules) -> Result<Prepared, Error> {
+    let overrides = setup.scenario.text(key).unwrap_or_default();
+    let model = setup.model.with_overrides(overrides).map_err(|error| Error::new(key.name, error.to_string()))?;
+    let served = Setup { model: model.into(), ..setup.clone() };
+    let prepared = (rules.prepare)(&served)?;
+    Ok(Prepared { overridden: Some(served), ..prepared })
 }

@@ -6,6 +6,7 @@ use crate::Figure;
 use crate::command::fields::fields;
 use crate::command::{Reader, VLLM};
 use crate::engines::release;
+use crate::words::listed;
 
 pub(super) static FORMAT: Format = Format {
     dialect: &VLLM,
@@ -42,7 +43,7 @@ fn read(all: &Lines, reader: &mut Reader, log: &mut Log) {
     for &(name, value) in config.iter().filter(|(_, value)| !["1", "False", "auto"].contains(value)) {
         match name {
             "max_seq_len" if given.is_none() => reader.add_printed("max_model_len", value),
-            _ if REPEATED.split(' ').any(|repeated| repeated == name) => reader.add_printed(name, value),
+            _ if listed(REPEATED, name) => reader.add_printed(name, value),
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use vramplan::scenario::{Key, Kind, MAX_SEQ, keys};
-use vramplan::{Bytes, Link, Model, Plan, Planner, Scenario, Term, Verdict, device, engines, solve};
+use vramplan::{Bytes, Link, Model, Plan, Planner, Scenario, Term, Verdict, command, device, engines, solve};
 
 use crate::support::seeded;
 
@@ -106,6 +106,22 @@ fn check_numbers(json: &serde_json::Value) {
 
 proptest! {
     #![proptest_config(seeded(600))]
+
+    #[test]
+    fn a_moved_planner_agrees_with_a_new_one(case in any_case(), batch in 1..300_u64, power in 0..18_u32, had_seq: bool) {
+        let Case(mut from, model) = case;
+        let to = from.clone().with("batch", &batch.to_string()).unwrap().with("seq", &(batch << power >> 3).max(1).to_string()).unwrap();
+        if !had_seq {
+            from.unset(&keys::SEQ);
+        }
+        let Ok(mut moved) = Planner::new(&from, model.clone()) else { return Ok(()) };
+        moved.plan().ok();
+        let fresh = Planner::new(if moved.move_to(&to) { &to } else { &from }, model).unwrap();
+        let answers = |mut planner: Planner| {
+            (planner.explained_plan(), command::write(&planner), planner.pinned_scenario(), planner.effective().clone())
+        };
+        prop_assert_eq!(answers(moved), answers(fresh));
+    }
 
     #[test]
     fn a_basic_planner_agrees_with_the_whole_engine(case in cases(&["generic"], &[])) {

@@ -144,3 +144,19 @@ fn a_basic_planner_is_offered_every_fix() {
     assert!(solve::fixes(&basic).iter().any(|fix| fix.label == "Use int8 weights"));
     assert_eq!(solve::fixes(&basic), solve::fixes(&whole));
 }
+
+#[test]
+fn a_planner_moves_only_to_another_load() {
+    let moves = |from: &str, to: &str| {
+        let [from, to] = [from, to].map(|rest| format!("{LLAMA_8B}&{rest}"));
+        planner(&from).move_to(planner(&to).scenario())
+    };
+    for engine in vramplan::engines::ALL {
+        assert!(moves(&format!("engine={}&seq=4k", engine.id), &format!("engine={}&seq=8k&batch=2", engine.id)));
+    }
+    assert!(!moves("seq=4k", "seq=8k&kv_dtype=fp8") && !moves("seq=2k", "batch=2"));
+    for fitted in ["engine=llama-cpp&offload=layers", "engine=llama-cpp&ctx_trained=true", "engine=vllm&max_num_seqs=1"]
+    {
+        assert!(!moves(&format!("{fitted}&seq=2k"), &format!("{fitted}&seq=4k")), "{fitted}");
+    }
+}

@@ -1,6 +1,6 @@
 //! `llama-server` and `llama-cli`.
 
-use super::{Dialect, listed};
+use super::Dialect;
 use crate::Load;
 use crate::command::model_name::namesake;
 use crate::command::writer::Writer;
@@ -9,6 +9,7 @@ use crate::engines::llama_cpp::keys::N_GPU_LAYERS;
 use crate::engines::llama_cpp::{has_towers, is_gguf, mix_name};
 use crate::scenario::Scenario;
 use crate::scenario::keys::{BATCH, ENGINE_VERSION, GPUS, IMAGES, OFFLOAD, SEQ};
+use crate::words::listed;
 
 pub(crate) static LLAMA_CPP: Dialect = Dialect {
     engine: "llama-cpp",

@@ -10,6 +10,7 @@ pub(crate) use vllm::VLLM;
 
 use super::Reader;
 use super::writer::Writer;
+use crate::words::listed;
 
 pub(super) static ALL: [&Dialect; 3] = [&VLLM, &SGLANG, &LLAMA_CPP];
 
@@ -71,11 +72,6 @@ impl Dialect {
             digits.parse::<f64>().ok()? * scale(self.suffixes[0], 1000).or(scale(self.suffixes[1], 1024))? as f64;
         (count >= 0.0 && (count - count.round()).abs() < 1e-3).then(|| (count.round() as u64).to_string())
     }
-}
-
-/// Whether a name is in a list of words, where `*` ends a prefix.
-pub(crate) fn listed(list: &str, name: &str) -> bool {
-    list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == name, |prefix| name.starts_with(prefix)))
 }
 
 pub(super) fn pairs(list: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -1,6 +1,6 @@
 //! `sglang serve`.
 
-use super::{Dialect, listed};
+use super::Dialect;
 use crate::command::Reader;
 use crate::command::writer::Writer;
 use crate::engines::release;
@@ -8,6 +8,7 @@ use crate::engines::sglang::REWORKED_GRAPHS;
 use crate::engines::sglang::keys::{ENABLE_DP_ATTENTION, ENABLE_MULTIMODAL};
 use crate::scenario::Value;
 use crate::scenario::keys::DRAFT_TOKENS;
+use crate::words::listed;
 
 pub(crate) static SGLANG: Dialect = Dialect {
     engine: "sglang",

@@ -94,6 +94,8 @@ struct LlamaCpp {
     fits_layers: bool,
     /// Whether it has moved some, as `offload` asked.
     has_spilled: bool,
+    /// Whether `--fit` was run for the scenario's own load.
+    is_fitted: bool,
     sizing: Sizing,
 }
 
@@ -126,6 +128,10 @@ impl Policy for LlamaCpp {
         } else {
             by_bytes
         }
+    }
+
+    fn carries_over(&self, _: u64, _: u64) -> bool {
+        !self.is_fitted
     }
 
     fn describe(&self, setup: &Setup, load: &Load, ranks: &[MemoryInputs], description: &mut Description) {

@@ -48,8 +48,8 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     let seq = scenario.count(&shared::SEQ).unwrap_or_else(|| default_seq(setup, &server, &placement, batch, fits));
     // On one GPU, `--fit` stops as soon as a shorter context is enough.
     fits_layers &= !(shares.len() == 1 && is_trained && batch * seq > least_context(setup) * streams(&settings, batch));
-    let mut has_spilled = false;
-    if scenario.choice(&shared::OFFLOAD) == Some("layers") {
+    let (may_spill, mut has_spilled) = (scenario.choice(&shared::OFFLOAD) == Some("layers"), false);
+    if may_spill {
         let load = Load { image_tokens: sizing.images * tokens_per_image.unwrap_or(0), ..Load::uniform(batch, seq) };
         let fit = Fit { setup, server: &server, start: sizing.start(&load) };
         has_spilled = !fit.accepts(&placement);
@@ -72,7 +72,15 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     resolved.extend((shares.len() > 1).then_some((&shared::GPUS, Value::Count(shares.len() as u64))));
     let notes = notes(setup, &server, mix, measured);
     let (ranks, shares) = server.place(setup, &placement, 0..placement.host + 1);
-    let policy = Box::new(LlamaCpp { server, placement, shares, fits_layers, has_spilled, sizing });
+    let policy = Box::new(LlamaCpp {
+        server,
+        placement,
+        shares,
+        fits_layers,
+        has_spilled,
+        is_fitted: may_spill || is_trained,
+        sizing,
+    });
     Ok(Prepared {
         policy,
         ranks,

@@ -43,12 +43,16 @@ pub(super) static ENGINE: Engine = Engine {
     applies,
     unavailable,
     // It runs its forward pass in what the utilisation leaves.
-    ways: Ways { safe_utilization: 0.88, dp_within_tp: Some(&keys::ENABLE_DP_ATTENTION), ..Ways::USUAL },
+    ways: Ways {
+        safe_utilization: 0.88,
+        dp_within_tp: Some(&keys::ENABLE_DP_ATTENTION),
+        overrides: Some(&keys::JSON_MODEL_OVERRIDE_ARGS),
+        ..Ways::USUAL
+    },
 };
 
 /// How SGLang plans.
-pub static RULES: Rules =
-    Rules { engine: &ENGINE, prepare: |setup| serving::prepare(setup, &keys::JSON_MODEL_OVERRIDE_ARGS, prepare) };
+pub static RULES: Rules = Rules { engine: &ENGINE, prepare };
 
 fn applies(setup: &Setup, key: &Key) -> bool {
     let model = &setup.model;
@@ -125,6 +129,7 @@ fn prepare(setup: &Setup) -> Result<Prepared, Error> {
     if release(setup.version()).is_none_or(|[major, minor, _]| [major, minor] != [1, 0]) {
         notes.push(format!("The rules are those of SGLang {VERSION}. Other releases may choose other defaults."));
     }
+    notes.extend(serving::unused_host(setup, &ranks));
     let kv_dtypes = [settings.kv_dtype; 2];
     let context = (scenario.choice(&keys::CONTEXT_LENGTH) == Some("model")).then_some(trained);
     let policy = Sglang::new(Sizing::new(setup, &settings), settings, costs, [free, left], fraction, context);

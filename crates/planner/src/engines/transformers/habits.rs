@@ -4,6 +4,7 @@ use vramplan_model::Model;
 
 use crate::forward::widest_window;
 use crate::vision::softmax_bytes;
+use crate::words::listed;
 
 /// The ways in which one model class's tensors differ from Llama's.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +51,7 @@ pub(super) struct Habits {
 }
 
 fn is_among(model: &Model, types: &str) -> bool {
-    types.split(' ').any(|name| name == model.text_type || name == model.model_type)
+    listed(types, &model.text_type) || listed(types, &model.model_type)
 }
 
 /// Whether a model has no attention but the eager one.

@@ -6,12 +6,12 @@ use super::keys;
 use super::settings::{Settings, caches_latents, compute_dtype, is_sparse_latent};
 use super::versions;
 use crate::Error;
-use crate::command::listed;
 use crate::device::Vendor;
 use crate::engines::layers::{is_compressed, is_recurrent};
 use crate::engines::serving;
 use crate::engines::{Setup, release};
 use crate::scenario::{Key, keys as shared};
+use crate::words::listed;
 
 const LORA_RANKS: [u64; 9] = [1, 8, 16, 32, 64, 128, 256, 320, 512];
 

@@ -5,11 +5,10 @@ use vramplan_model::{Attention, Group, LayerKind, Mlp, Model, Role, Span, Split,
 use super::keys;
 use super::settings::Settings;
 use crate::Error;
-use crate::command::listed;
 use crate::engines::Setup;
 use crate::memory::Held;
 use crate::parallel::Stage;
-use crate::words::quoted;
+use crate::words::{listed, quoted};
 
 /// The usual vocabulary of an EAGLE-3 head.
 const EAGLE_3_VOCAB: u64 = 32_000;

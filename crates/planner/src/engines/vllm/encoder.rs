@@ -1,13 +1,15 @@
 //! The image encoder's part in the profile run, which encodes as many of the largest images as one step may hold.
 
-use vramplan_model::{Bytes, Json, Role, TowerKind, product};
+use vramplan_model::{Bytes, Role, TowerKind, product};
 
 use super::constants::ENCODER_STREAMS;
 use super::settings::{GEMMA_4_VIDEO, Settings};
 use super::{kernels, keys};
 use crate::Error;
+use crate::command::fields::fields;
 use crate::engines::Setup;
 use crate::scenario::keys as shared;
+use crate::scenario::{Kind, Value};
 use crate::vision::{Image, patch_elements};
 
 #[derive(Default)]
@@ -23,16 +25,12 @@ pub(super) struct Encoder {
 impl Encoder {
     pub fn read(setup: &Setup, settings: &Settings) -> Result<Self, Error> {
         let Setup { scenario, model, .. } = setup;
-        let limits = scenario.text(&keys::LIMIT_MM_PER_PROMPT).map(|text| Json::parse(text.as_bytes()));
-        let limits = match limits {
-            None => Json::Null,
-            Some(Ok(object @ Json::Object(_))) => object,
-            Some(_) => return Err(Error::new(keys::LIMIT_MM_PER_PROMPT.name, "it must be JSON such as {\"image\":2}")),
-        };
+        let limits = media_limits(scenario.text(&keys::LIMIT_MM_PER_PROMPT).unwrap_or("{}"))
+            .ok_or_else(|| Error::new(keys::LIMIT_MM_PER_PROMPT.name, "it must be JSON such as {\"image\":2}"))?;
         let is_text_only = scenario.flag(&keys::LANGUAGE_MODEL_ONLY) == Some(true);
-        let limit = |medium| match limits.get(medium) {
+        let limit = |medium| match limits.iter().rfind(|(name, _)| *name == medium) {
             _ if is_text_only => 0,
-            limit => limit.and_then(|it| it.get("count").unwrap_or(it).as_u64()).unwrap_or(u64::MAX),
+            found => found.map_or(u64::MAX, |(_, most)| *most),
         };
         if scenario.count(&shared::IMAGES).is_some_and(|images| images > limit("image")) {
             return Err(Error::new("images", "language_model_only or limit_mm_per_prompt does not allow so many"));
@@ -56,4 +54,20 @@ impl Encoder {
             outputs: settings.dtype.bytes(model.hidden) * product([count, image.tokens, 1 + tower.taps]),
         })
     }
+}
+
+/// The most items of each medium, from JSON such as `{"image":2,"video":{"count":1}}`.
+fn media_limits(text: &str) -> Option<Vec<(&str, u64)>> {
+    let members = text.strip_prefix('{')?.strip_suffix('}')?;
+    let is_whole = members.split(',').all(|member| member.contains(':') || member.trim().is_empty());
+    let most = |value: &str| {
+        let options = value.starts_with('{').then(|| fields(value));
+        let count = options.map_or(Some(value), |options| Some(options.iter().rfind(|(name, _)| *name == "count")?.1));
+        match count.filter(|count| *count != "null").map(|count| Kind::Count(0, u64::MAX).read(count)) {
+            None => Some(u64::MAX),
+            Some(Ok(Value::Count(count))) => Some(count),
+            Some(_) => None,
+        }
+    };
+    is_whole.then(|| fields(text).into_iter().map(|(medium, value)| Some((medium, most(value)?))).collect())?
 }

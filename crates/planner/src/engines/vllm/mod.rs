@@ -29,12 +29,11 @@ pub(super) static ENGINE: Engine = Engine {
     shared_keys: serving::SHARED_KEYS,
     applies,
     unavailable: checks::unavailable,
-    ways: Ways::USUAL,
+    ways: Ways { overrides: Some(&keys::HF_OVERRIDES), ..Ways::USUAL },
 };
 
 /// How vLLM plans.
-pub static RULES: Rules =
-    Rules { engine: &ENGINE, prepare: |setup| serving::prepare(setup, &keys::HF_OVERRIDES, prepare::prepare) };
+pub static RULES: Rules = Rules { engine: &ENGINE, prepare: prepare::prepare };
 
 fn applies(setup: &Setup, key: &Key) -> bool {
     let model = &setup.model;

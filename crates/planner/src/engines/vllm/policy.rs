@@ -251,6 +251,10 @@ impl Policy for Vllm {
         }
     }
 
+    fn carries_over(&self, from: u64, to: u64) -> bool {
+        self.settings.length != Length::Seq || self.settings.step_tokens(from) == self.settings.step_tokens(to)
+    }
+
     fn describe(&self, setup: &Setup, load: &Load, ranks: &[MemoryInputs], description: &mut Description) {
         self.word(setup, load, ranks, description);
     }

@@ -13,7 +13,7 @@ use super::settings::{Length, Settings, Sizing};
 use super::weights::Loader;
 use super::{checks, keys, versions};
 
-use crate::engines::{Policy, Prepared, Setup, release};
+use crate::engines::{Policy, Prepared, Setup, release, serving};
 use crate::memory::{Basis, Charge, Held, MemoryInputs, Weights};
 use crate::parallel::Stage;
 use crate::scenario::{Key, Value, keys as shared};
@@ -60,6 +60,7 @@ pub(super) fn prepare(setup: &Setup) -> Result<Prepared, Error> {
         ranks.push(MemoryInputs { weights: Weights::new(tables), other_weights: vec![layers], ..setup.host() });
     }
 
+    notes.extend(serving::unused_host(setup, &ranks));
     let block = layout.block;
     let mut policy = Vllm::new(*settings, layout, gpus);
     let mut seq = setup.scenario.count(&shared::SEQ).unwrap_or(settings.model_length);

@@ -5,7 +5,6 @@ use vramplan_model::{Bytes, Dtype, LayerKind, Model, RopeScaling, TowerKind};
 use super::keys;
 use super::versions::{self, Release, has_second_runner};
 use crate::Error;
-use crate::command::listed;
 use crate::device::Vendor;
 use crate::engines::layers::{is_compressed, is_recurrent};
 use crate::engines::serving::UNSTATED_LENGTH;
@@ -13,7 +12,7 @@ use crate::engines::{Setup, release};
 use crate::parallel::{Parallelism, Shard};
 use crate::scenario::{MAX_SEQ, keys as shared};
 use crate::vision::Image;
-use crate::words::quoted;
+use crate::words::{listed, quoted};
 
 /// Gemma 4's longest video: 32 frames of 78 tokens.
 pub(super) const GEMMA_4_VIDEO: u64 = 2496;

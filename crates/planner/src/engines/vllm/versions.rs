@@ -4,8 +4,8 @@
 
 use vramplan_model::Model;
 
-use crate::command::listed;
 use crate::engines::layers::is_recurrent;
+use crate::words::listed;
 
 /// Major, minor and patch numbers.
 pub(super) type Release = [u64; 3];

@@ -10,10 +10,10 @@ use super::settings::{Settings, caches_latents};
 use super::versions;
 use super::{kernels, keys};
 use crate::Error;
-use crate::command::listed;
 use crate::engines::{Setup, serving};
 use crate::memory::{Basis, Charge, Held, Product, Weights};
 use crate::parallel::Stage;
+use crate::words::listed;
 
 /// The values of `quantization` that convert a 16-bit checkpoint as it loads.
 const ONLINE: &[(&str, Format)] = &[

@@ -42,3 +42,17 @@ fn each_refusal_names_its_key_and_a_way_out() {
         assert!(message.starts_with(&format!("{key}: ")) && message.contains(advice), "{start}: {message}");
     }
 }
+
+#[test]
+fn media_limits_are_read_in_each_of_their_forms() {
+    let with = |limits: &str| format!("engine=vllm&model=Qwen/Qwen3.5-9B&images=2&limit_mm_per_prompt={limits}");
+    for allowed in ["{}", r#"{"image": 2.0, "video": 0}"#, "{'image':null,}", r#"{"image":{"width":64,"height":64}}"#] {
+        crate::support::planner(&with(allowed));
+    }
+    for too_few in [r#"{"image":1}"#, "{video: 3, image: 0}", r#"{"image": {"count": 1, "width": 64}}"#] {
+        assert!(crate::support::refusal(&with(too_few)).starts_with("images:"), "{too_few}");
+    }
+    for malformed in ["2", r#"{"image":2"#, r#"{"image" 2}"#, r#"{"image":2 "video":0}"#, r#"{"image":-1}"#] {
+        assert!(crate::support::refusal(&with(malformed)).starts_with("limit_mm_per_prompt:"), "{malformed}");
+    }
+}
