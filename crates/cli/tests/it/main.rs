@@ -2,6 +2,7 @@
 
 mod arguments;
 mod files;
+mod fuzz_seeds;
 mod hub;
 mod views;
 
