@@ -3,9 +3,9 @@
 mod arguments;
 mod question;
 mod source;
+mod terminal;
 mod views;
 
-use std::io::{ErrorKind, Write, stdout};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -20,7 +20,7 @@ enum Status {
 
 fn main() -> ExitCode {
     let status = run().unwrap_or_else(|error| {
-        eprintln!("error: {}", views::printable(&format!("{error:#}")));
+        terminal::complain(&format!("{error:#}"));
         Status::BadInput
     });
     ExitCode::from(status as u8)
@@ -28,9 +28,6 @@ fn main() -> ExitCode {
 
 fn run() -> Result<Status> {
     let (text, status) = views::answer(&arguments::parse())?;
-    match stdout().write_all(views::printable(&text).as_bytes()) {
-        // `head` has seen enough.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(status),
-    }
+    terminal::print(&text)?;
+    Ok(status)
 }

@@ -1,30 +1,12 @@
-//! Questions around a plan: what to change, what else would fit, and how it compares.
+//! Questions around a plan: what to change, what else would fit, and how fast it could be.
 
 use anyhow::{Context, Result};
 use vramplan::engines::llama_cpp;
 use vramplan::words::grouped;
-use vramplan::{Bytes, Verdict, solve};
+use vramplan::{Verdict, solve};
 
-use super::table::Table;
-use super::{Answer, json_or};
-
-/// `rows` as JSON, or as a table under `headings`.
-fn listed<T: serde::Serialize>(
-    answer: &Answer,
-    rows: &[T],
-    headings: &[&str],
-    if_none: &str,
-    cells: impl Fn(&T) -> Vec<String>,
-) -> Result<String> {
-    json_or(answer.arguments, &rows, || match rows {
-        [] => format!("{if_none}\n"),
-        _ => Table::under(headings, rows.iter().map(cells)),
-    })
-}
-
-fn signed(bytes: i64) -> String {
-    format!("{}{}", if bytes < 0 { "-" } else { "+" }, Bytes(bytes.unsigned_abs()))
-}
+use super::table::{Table, signed};
+use super::{Answer, json_or, listed};
 
 pub(super) fn fixes(answer: &mut Answer) -> Result<String> {
     let if_none = if answer.plan.verdict == Verdict::Fits { "It fits as it is." } else { "No change makes it fit." };
@@ -93,39 +75,5 @@ pub(super) fn speed(answer: &mut Answer) -> Result<String> {
             grouped(ceiling.bandwidth),
             ceiling.host_bytes,
         )
-    })
-}
-
-pub(super) fn compare(answer: &mut Answer) -> Result<String> {
-    let (before, after) = match answer.arguments.text("compare") {
-        Some(changes) => (answer.plan.clone(), answer.question.changed(changes)?.planner()?.plan()?),
-        None => (answer.question.pinned()?.planner()?.plan()?, answer.plan.clone()),
-    };
-    let table = listed(answer, &solve::compare(&before, &after), &["", ">Before", ">After", ">Change"], "", |row| {
-        let change = if row.change == 0 { String::new() } else { signed(row.change) };
-        vec![row.label.clone(), row.pinned.to_string(), row.current.to_string(), change]
-    })?;
-    let verdicts = format!("\nBefore: {}\nAfter: {}\n", before.headline, after.headline);
-    Ok(if answer.arguments.has("json") { table } else { table + &verdicts })
-}
-
-pub(super) fn log(answer: &mut Answer) -> Result<String> {
-    let rows: Vec<_> = answer.question.log.iter().flat_map(|log| log.compare(&answer.plan)).collect();
-    json_or(answer.arguments, &rows, || {
-        let cells = rows
-            .iter()
-            .map(|row| vec![row.label.into(), row.predicted.to_string(), row.actual.to_string(), row.error.clone()]);
-        let table = Table::under(&["", ">Predicted", ">In the log", ">Error"], cells);
-        format!("{}\n\n{table}\n{}", answer.title(), answer.notes())
-    })
-}
-
-pub(super) fn trace(answer: &mut Answer) -> Result<String> {
-    let trace = vramplan::offload::Trace::from_json(&answer.arguments.file_text("trace")?)?;
-    let rows = answer.plan.offload_params()?.replay_each_interval(&trace)?;
-    let headings = [">Jump steps", ">Refreshes", ">GPU hits", ">Host hits", ">Promotions", ">Moved"];
-    listed(answer, &rows, &headings, "", |row| {
-        let counts = [row.jump_steps, row.refreshes, row.gpu_hits, row.host_hits, row.promotions].map(grouped);
-        counts.into_iter().chain([row.bytes_moved.to_string()]).collect()
     })
 }

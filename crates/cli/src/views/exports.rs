@@ -5,11 +5,12 @@ use vramplan::Link;
 use vramplan::chart::{Axis, Chart, bar_svg, chart_svg};
 
 use super::{Answer, json_or};
+use crate::terminal;
 
 pub(super) fn command(answer: &mut Answer) -> Result<String> {
     let command = vramplan::command::write(&answer.planner)
         .context("engine: choose vllm, sglang or llama-cpp, which have launch commands")?;
-    command.missing.iter().for_each(|missing| eprintln!("warning: {}", super::printable(missing)));
+    command.missing.iter().for_each(|missing| terminal::warn(missing));
     json_or(answer.arguments, &command, || command.text.trim_end().to_owned() + "\n")
 }
 

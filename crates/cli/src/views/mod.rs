@@ -1,6 +1,7 @@
 //! What the command prints.
 
 mod advice;
+mod comparisons;
 mod exports;
 mod ledger;
 mod lists;
@@ -14,9 +15,10 @@ use vramplan::words::counted;
 use vramplan::{Plan, Planner};
 
 use self::Show::{Facts, Others, This};
-use crate::Status;
+use self::table::Table;
 use crate::arguments::Arguments;
 use crate::question::Question;
+use crate::{Status, terminal};
 
 /// A flag that prints something in place of the ledger.
 pub struct View {
@@ -69,9 +71,9 @@ pub const VIEWS: &[View] = &[
     view("which-devices", Others(advice::devices), "List the fewest GPUs of each kind on which it fits"),
     view("which-models", Others(advice::models), "List the catalogue models that fit these GPUs and this load"),
     view("mixes", Others(advice::mixes), "List how each GGUF mix fares in llama.cpp"),
-    view("compare [CHANGES]", Others(advice::compare), "Compare with changes such as 'kv_dtype=fp8&gpus=2', or with a link's pinned plan"),
+    view("compare [CHANGES]", Others(comparisons::compare), "Compare with changes such as 'kv_dtype=fp8&gpus=2', or with a link's pinned plan"),
     view("speed", This(advice::speed), "Print an upper bound on decode speed"),
-    view("trace FILE", This(advice::trace), "Replay a routing trace against --offload experts"),
+    view("trace FILE", This(comparisons::trace), "Replay a routing trace against --offload experts"),
     view("command", Others(exports::command), "Print the engine's launch command"),
     view("link", Others(exports::link), "Print a share link's fragment, to put after the page's address"),
     view("markdown", This(exports::markdown), "Print the ledger as Markdown"),
@@ -103,11 +105,11 @@ pub fn answer(arguments: &Arguments) -> Result<(String, Status)> {
     let show = match VIEWS.iter().find(|view| arguments.has(view.flag())).map(|view| &view.show) {
         Some(Facts(show)) => return Ok((show(arguments)?, Status::Fits)),
         Some(This(show) | Others(show)) => *show,
-        None if arguments.has("log") && !arguments.has("use-measured") => advice::log,
+        None if arguments.has("log") && !arguments.has("use-measured") => comparisons::log,
         None => ledger::show,
     };
     let question = Question::read(arguments)?;
-    question.link_errors.iter().for_each(|error| eprintln!("error: {}", printable(&error.to_string())));
+    question.link_errors.iter().for_each(|error| terminal::complain(&error.to_string()));
     let mut planner = match arguments.has("profile") {
         true => {
             Profile::from_json(&arguments.file_text("profile")?)?.planner(&question.scenario, question.model.clone())?
@@ -129,7 +131,16 @@ fn json_or(arguments: &Arguments, value: &impl Serialize, text: impl FnOnce() ->
     Ok(if arguments.has("json") { serde_json::to_string_pretty(value)? + "\n" } else { text() })
 }
 
-/// `text` without the control characters by which a name in a file or link could command the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}")
+/// `rows` as JSON, or as a table under `headings`.
+fn listed<T: Serialize>(
+    answer: &Answer,
+    rows: &[T],
+    headings: &[&str],
+    if_none: &str,
+    cells: impl Fn(&T) -> Vec<String>,
+) -> Result<String> {
+    json_or(answer.arguments, &rows, || match rows {
+        [] => format!("{if_none}\n"),
+        _ => Table::under(headings, rows.iter().map(cells)),
+    })
 }

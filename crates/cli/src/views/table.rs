@@ -1,5 +1,12 @@
 //! Text in columns.
 
+use vramplan::Bytes;
+
+/// A change of size, with its sign.
+pub fn signed(bytes: i64) -> String {
+    format!("{}{}", if bytes < 0 { "-" } else { "+" }, Bytes(bytes.unsigned_abs()))
+}
+
 /// Rows of cells. A row with one cell is a line of its own, and does not widen the columns.
 #[derive(Default)]
 pub struct Table {
@@ -15,6 +22,7 @@ impl Table {
         Self { rows: [headings].into_iter().chain(rows).collect() }.render(&alignment)
     }
 
+    /// Adds a row.
     pub fn row(&mut self, cells: &[&dyn ToString]) {
         self.rows.push(cells.iter().map(|cell| cell.to_string()).collect());
     }

@@ -16,6 +16,7 @@ use crate::comment;
 pub struct Sources(Vec<DeriveInput>);
 
 impl Sources {
+    /// Adds those in a file, or in all files under a folder.
     pub fn read(&mut self, path: &Path) -> Result<()> {
         if path.is_dir() {
             return path.read_dir()?.try_for_each(|entry| self.read(&entry?.path()));

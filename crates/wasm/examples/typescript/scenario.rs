@@ -4,6 +4,7 @@ use vramplan::scenario::{Key, Kind, all_keys};
 
 use crate::comment;
 
+/// Its declaration, with each key once.
 pub fn declaration() -> String {
     let mut seen = Vec::new();
     let mut text = comment("What is asked. Text is read as in a link, so `\"32k\"` is a count too.", "");

@@ -1,0 +1,126 @@
+//! Puts a link, an engine's command or log, and the flags together into one scenario with its model.
+
+mod draft;
+mod model;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use vramplan::engines::llama_cpp::follows_named_mix;
+use vramplan::scenario::keys;
+use vramplan::startup_log::Log;
+use vramplan::{Error, Link, Model, Planner, Scenario};
+
+use self::draft::Draft;
+use crate::arguments::Arguments;
+use crate::source;
+
+/// What is asked.
+pub struct Question {
+    /// The settings.
+    pub scenario: Scenario,
+    /// Those that a link has pinned for comparison.
+    pub pinned: Option<Scenario>,
+    /// The model that they name.
+    pub model: Arc<Model>,
+    /// The start-up log that gave the settings.
+    pub log: Option<Log>,
+    /// What the user should know about how the input was read.
+    pub notes: Vec<String>,
+    /// The parts of a link that could not be used. The rest still apply.
+    pub link_errors: Vec<Error>,
+}
+
+impl Question {
+    /// Reads the arguments. Flags win over a log or the engine's command, and those over a link.
+    pub fn read(arguments: &Arguments) -> Result<Self> {
+        let (link, link_errors) = arguments.model().filter(|text| is_link(text)).map(Link::parse).unwrap_or_default();
+        let mut name = arguments.text("model").or(arguments.model().filter(|text| !is_link(text))).map(str::to_owned);
+        let mut draft = Draft { scenario: link.scenario, ..Draft::default() };
+        // A command or a log is read for the device that the flags give.
+        let pairs = arguments.pairs();
+        let shared = pairs.iter().filter(|(name, _)| keys::ALL.iter().any(|key| key.name == *name));
+        set_all(&mut draft.scenario, &shared.copied().collect::<Vec<_>>())?;
+
+        if let Some(path) = draft.add_command(arguments)?.filter(|_| arguments.model().is_none() && name.is_none()) {
+            ensure!(source::is_local(&path), "model: {path} is not here; give its Hub id or config as MODEL");
+            draft.notes.retain(|note| !note.contains(&path));
+            name = Some(path);
+        }
+        let named =
+            name.map(|name| model::named(arguments, &name, &mut draft.scenario, &mut draft.notes)).transpose()?;
+        let model_keys = [&keys::MODEL, &keys::CONFIG]
+            .map(|key| (key.name, draft.scenario.text(key).unwrap_or_default().to_owned()));
+        let log = arguments.has("log").then(|| draft.add_log(arguments)).transpose()?;
+
+        let Draft { mut scenario, mut notes, their_model, mix } = draft;
+        set_all(&mut scenario, &pairs)?;
+        let model = match named {
+            Some(model) => model_keys.iter().try_for_each(|(key, text)| scenario.set(key, text)).map(|()| model)?,
+            None => model::of(&mut scenario, &mut notes)?,
+        };
+        if let Some(theirs) = their_model.filter(|theirs| named_differently(&scenario, theirs)) {
+            notes.push(format!("MODEL is planned in place of {theirs}. If their formats differ, set --weights."));
+        }
+        if let Some(mix) = mix.filter(|_| follows_named_mix(&model) && !arguments.has(keys::WEIGHTS.name)) {
+            scenario.set(keys::WEIGHTS.name, mix)?;
+        }
+        let takes_projector = model.quant_method == "gguf" && arguments.model().is_none_or(source::is_local);
+        ensure!(!arguments.has("mmproj") || takes_projector, "mmproj: it goes with a local GGUF model");
+        Ok(Self { scenario, pinned: link.pinned, model, log, notes, link_errors })
+    }
+
+    /// This question with `changes`, which are written as in a link.
+    pub fn changed(&self, changes: &str) -> Result<Self> {
+        let (link, errors) = Link::parse(changes);
+        refuse(&errors)?;
+        ensure!(link.scenario.values().next().is_some(), "compare: give changes such as 'kv_dtype=fp8&gpus=2'");
+        let mut scenario = self.scenario.clone();
+        if link.scenario.get(keys::MODEL.name).is_some() {
+            scenario.unset(&keys::CONFIG);
+        }
+        link.scenario.values().try_for_each(|(key, value)| scenario.set(key.name, &value.to_string()))?;
+        Self::of(scenario)
+    }
+
+    /// The question that its link has pinned.
+    pub fn pinned(&self) -> Result<Self> {
+        Self::of(self.pinned.clone().context("compare: give changes, or a link with a pinned plan")?)
+    }
+
+    fn of(mut scenario: Scenario) -> Result<Self> {
+        let mut notes = Vec::new();
+        let model = model::of(&mut scenario, &mut notes)?;
+        Ok(Self { scenario, pinned: None, model, log: None, notes, link_errors: Vec::new() })
+    }
+
+    /// A planner for it.
+    pub fn planner(&self) -> Result<Planner> {
+        Ok(Planner::new(&self.scenario, self.model.clone())?)
+    }
+}
+
+fn is_link(text: &str) -> bool {
+    let fragment =
+        text.split_once('#').map(|(_, fragment)| fragment).or(Some(text).filter(|text| text.starts_with("v=")));
+    fragment.is_some_and(|fragment| fragment.contains('=')) && !Path::new(text).exists()
+}
+
+/// Whether the scenario's model is a catalogue one other than `id`.
+fn named_differently(scenario: &Scenario, id: &str) -> bool {
+    scenario.get(keys::CONFIG.name).is_none()
+        && scenario.text(&keys::MODEL).is_some_and(|ours| !ours.eq_ignore_ascii_case(id))
+}
+
+/// Sets each key, and reports every bad one.
+fn set_all(scenario: &mut Scenario, pairs: &[(&str, &str)]) -> Result<()> {
+    refuse(&pairs.iter().filter_map(|(name, text)| scenario.set(name, text).err()).collect::<Vec<_>>())
+}
+
+fn refuse(errors: &[Error]) -> Result<()> {
+    if !errors.is_empty() {
+        bail!("{}", errors.iter().map(Error::to_string).collect::<Vec<_>>().join("\nerror: "));
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Finds a question's model, and writes one that had to be read into its scenario.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use vramplan::model::checkpoint::{CheckpointError, HubError, Loaded};
+use vramplan::scenario::keys;
+use vramplan::{Model, Scenario};
+
+use crate::arguments::Arguments;
+use crate::{source, terminal};
+
+/// The model that the user has named. Only their own words may name a file: a link or a log may be someone else's.
+pub fn named(
+    arguments: &Arguments,
+    name: &str,
+    scenario: &mut Scenario,
+    notes: &mut Vec<String>,
+) -> Result<Arc<Model>> {
+    ensure!(!name.trim().is_empty(), "model: it is empty");
+    scenario.set(keys::MODEL.name, name)?;
+    scenario.set(keys::CONFIG.name, arguments.text(keys::CONFIG.name).unwrap_or_default())?;
+    if arguments.has(keys::CONFIG.name) || !source::is_local(name) {
+        return of(scenario, notes);
+    }
+    let words = arguments.engine_command();
+    let in_command =
+        words.windows(2).find(|pair| ["--mmproj", "-mm"].contains(&&*pair[0])).map(|pair| Path::new(&pair[1]));
+    let projector = arguments.text("mmproj").map(Path::new).or(in_command.filter(|path| path.exists()));
+    keep(source::from_disk(name, projector)?, scenario, notes)
+}
+
+/// The model that a scenario carries, or names in the catalogue or on the Hub.
+pub fn of(scenario: &mut Scenario, notes: &mut Vec<String>) -> Result<Arc<Model>> {
+    let Some(id) = vramplan::needs_fetch(scenario) else { return Ok(vramplan::find_model(scenario)?.into()) };
+    // This is what `llama-server -hf` takes from a repo.
+    let usual = (scenario.engine().id == "llama-cpp").then_some("Q4_K_M");
+    keep(source::from_hub(id, usual).map_err(with_advice)?, scenario, notes)
+}
+
+/// A refusal from the Hub, with what the token or the catalogue could do about it.
+fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    let Some(refusal @ CheckpointError::Hub(id, cause)) = error.downcast_ref() else { return error };
+    let token = if refusal.wants_token() { " (HF_TOKEN)" } else { "" };
+    let repo = id.split(['@', ':']).next().unwrap_or_default();
+    let in_catalogue = Scenario::default().with(keys::MODEL.name, repo).and_then(|one| vramplan::find_model(&one));
+    match (in_catalogue, cause) {
+        (Ok(_), _) => anyhow!("{error}{token}\nThe id {repo} alone is in the catalogue, and needs no request."),
+        (Err(unlisted), HubError::NotFoundOrPrivate | HubError::Offline(_)) => {
+            anyhow!("{error}{token}\n{}", unlisted.problem)
+        }
+        _ => anyhow!("{error}{token}"),
+    }
+}
+
+/// Writes a model that was read into the scenario, so that its links stand alone.
+fn keep(
+    Loaded { model, name, problem }: Loaded,
+    scenario: &mut Scenario,
+    notes: &mut Vec<String>,
+) -> Result<Arc<Model>> {
+    if let Some(problem) = problem {
+        let note = format!("Sizes follow from the config, since the weights could not be measured: {problem}");
+        terminal::warn(&note);
+        notes.push(note);
+    }
+    scenario.set(keys::MODEL.name, &name)?;
+    scenario.set(keys::CONFIG.name, &model.pack())?;
+    Ok(model.into())
+}
