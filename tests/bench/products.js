@@ -1,15 +1,15 @@
 // The interfaces that are timed outside the browser, and the scenarios that all sections share.
 
 import { spawnSync } from "node:child_process";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
+import { builtCommand } from "../browser/support/command.js";
 import { ROOT } from "../browser/support/server.js";
 
 /** @typedef {Record<string, string | number>} Scenario */
 
 export const PACKAGE = join(ROOT, "target/pack/package");
-const COMMAND = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/vramplan");
 
 /** The npm package. */
 export const js = await import(pathToFileURL(join(PACKAGE, "index.js")).href);
@@ -20,7 +20,7 @@ await js.default();
  * @param {...string} words
  */
 export function vramplan(...words) {
-  const { status, stderr, error } = spawnSync(COMMAND, words, { maxBuffer: Infinity });
+  const { status, stderr, error } = spawnSync(builtCommand("release"), words, { maxBuffer: Infinity });
   if (status !== 0 && status !== 1) throw error ?? new Error(String(stderr));
 }
 

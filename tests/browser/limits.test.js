@@ -2,18 +2,17 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { join, resolve } from "node:path";
 import { test } from "node:test";
+import { fileURLToPath } from "node:url";
 
 import { sparse, writeFiles } from "./support/checkpoints.js";
+import { builtCommand } from "./support/command.js";
 import { watchMemory } from "./support/host.js";
 import { COSTLY, LIMITS } from "./support/limits.js";
 import { pasteInto } from "./support/paste.js";
 import { PlannerPage, useSite } from "./support/planner.js";
-import { ROOT } from "./support/server.js";
 
 const harness = useSite();
-const COMMAND = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/vramplan");
 const MEMORY_CAP = 2 ** 30;
 const SECONDS_CAP = 60;
 
@@ -29,14 +28,14 @@ const INTERFACES = {
   "the command line"(_, { link, log, folder, paths }) {
     // macOS cannot cap an address space.
     const cap = process.platform === "linux" ? `ulimit -v ${MEMORY_CAP / 1024}` : "true";
-    return capped(cap, COMMAND, "--json", ...(log ? ["--log", paths[0]] : [link ?? folder]));
+    return capped(cap, builtCommand(), "--json", ...(log ? ["--log", paths[0]] : [link ?? folder]));
   },
 
   // Wasm reserves gigabytes of addresses that it never uses, so the cap is on its memory itself.
   JavaScript(_, { link, log, paths }) {
     const node = [process.execPath, "--no-warnings", `--wasm-max-mem-pages=${MEMORY_CAP / 65_536}`];
     const input = link ? ["link", link] : [log ? "log" : "files", ...paths];
-    return capped("true", ...node, join(import.meta.dirname, "support/plan-in-node.js"), ...input);
+    return capped("true", ...node, fileURLToPath(new URL("support/plan-in-node.js", import.meta.url)), ...input);
   },
 
   async "the page"(t, { link, log, files, paths }) {

@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { exec } from "node:child_process";
 import { chmodSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { after, test } from "node:test";
 
 import { TINY } from "../browser/support/checkpoints.js";
+import { builtCommand } from "../browser/support/command.js";
 import { assertKeysKept, assertOpensWhole } from "../browser/support/embeds.js";
 import { becomes, useSite } from "../browser/support/planner.js";
 import { ROOT, listen, serveFolder } from "../browser/support/server.js";
@@ -21,7 +22,6 @@ const NOT_RUN = [
   /tests\/(oracles|accuracy)\/|^mv new\.jsonl /, // They need a real engine, a GPU or the reference cases.
 ];
 
-const COMMAND = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/vramplan");
 const GGUF = readFileSync(join(ROOT, "tests/measured/gguf/DeepSeek-V2-Lite.Q4_K_M.gguf"));
 const SMALL_MOE = { model_type: "qwen3_moe", num_experts: 8, num_experts_per_tok: 2, moe_intermediate_size: 64 };
 
@@ -48,7 +48,7 @@ const harness = useSite();
 
 /** Runs a shell command in the project, and gives what it prints. It may find that a plan does not fit. */
 async function shell(command) {
-  const PATH = [project, dirname(COMMAND), process.env.PATH].join(delimiter);
+  const PATH = [project, dirname(builtCommand()), process.env.PATH].join(delimiter);
   const options = { cwd: project, env: { PATH, HF_ENDPOINT: hub.url } };
   const [error, printed, problems] = await new Promise((done) => exec(command, options, (...all) => done(all)));
   assert.ok((error?.code ?? 0) <= 1 && printed && !/^(?!warning: )./m.test(problems), `${command}\n${problems}`);

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { TINY, TINY_KV_PER_TOKEN } from "../browser/support/checkpoints.js";
+import { builtCommand } from "../browser/support/command.js";
 import { ROOT, listen } from "../browser/support/server.js";
 import { projectWith, run } from "./support/outside.js";
 
@@ -105,12 +106,11 @@ test("the Hub is read with a token, and a load can be cancelled", async () => {
 
 test("the package and the command line give the same plan for every catalogue model", () => {
   run(ROOT, "cargo", "build", "--quiet", "--locked", "--package", "vramplan-cli");
-  const command = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/vramplan");
   const engines = vramplan.keys().find((key) => key.name === "engine").choices;
   assert.ok(vramplan.models().length >= 120);
   for (const [index, model] of vramplan.models().entries()) {
     for (const engine of new Set(["generic", engines[index % engines.length]])) {
-      const printed = spawnSync(command, [model, "--engine", engine, "--batch", "4", "--json"], { encoding: "utf8" });
+      const printed = spawnSync(builtCommand(), [model, "--engine", engine, "--batch", "4", "--json"], { encoding: "utf8" });
       const planned = () => vramplan.plan({ model, engine, batch: 4 });
       if (printed.stdout || engine === "generic") assert.deepEqual(planned(), JSON.parse(printed.stdout), `${model} ${engine}`);
       else assert.throws(planned, { message: printed.stderr.slice("error: ".length).trim() });

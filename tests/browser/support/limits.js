@@ -98,6 +98,6 @@ export const COSTLY = [
   ["a config of tiny lists", () => config(filled(16 * MIB, withField("[").slice(0, -1), () => "[0],", "0]}"))],
   ["a config of keys", () => config(filled(16 * MIB, "{", (n) => `"${n}":0,`, CONFIG.slice(1)))],
   ["a link of unknown keys", () => ({ link: filled(60 * KIB, "#batch=2", (n) => `&${n}=1`, "").trim() })],
-  //  ["a log of settings", () => ({ log: filled(32 * MIB, "non-default args: {", (n) => `'k${n}': 1, `, "}") })],
+  ["a log of settings", () => ({ log: filled(32 * MIB, "non-default args: {", (n) => `'k${n}': 1, `, "}") })],
   ["a log of starts", () => ({ log: LOG.repeat((32 * MIB) / LOG.length) })],
 ];
