@@ -4,7 +4,7 @@ use vramplan_model::{Attention, Bytes, Dtype, Format, Model, Recurrent, Span, We
 
 use super::{Description, Setup};
 use crate::memory::{Basis, Charge, MemoryInputs, Product};
-use crate::scenario::{Key, keys};
+use crate::scenario::{Key, Value, keys};
 use crate::words::{counted, grouped, listed, quoted};
 use crate::{Error, Figure, Load, Outcome};
 
@@ -147,7 +147,7 @@ impl Fill {
         if let Some(lowest) = lowest {
             report.add("lowest_utilization", "Lowest utilisation for this load", Figure::Number(lowest));
             if lowest > utilization && !outcome.fits() {
-                notes.push(format!("The pool holds this load from a utilisation of {lowest}."));
+                notes.push(format!("The pool holds this load from a utilisation of {}.", Value::Number(lowest)));
             }
         }
     }

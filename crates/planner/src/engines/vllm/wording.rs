@@ -11,6 +11,7 @@ use crate::engines::serving::{Fill, leeway};
 use crate::engines::{Description, Setup};
 use crate::memory::{Charge, MemoryInputs, TermId};
 use crate::planner::last_that_fits;
+use crate::scenario::Value;
 use crate::words::grouped;
 use crate::{Figure, Load, Outcome, Report};
 
@@ -83,7 +84,10 @@ impl Vllm {
             (Refusal::NotFree, _) => {
                 let most =
                     gpus().map(|rank| (free_at_start(rank) * 100).holds(rank.device.capacity)).min().unwrap_or(0);
-                format!("less is free than the utilisation asks for; use {} or lower", most as f64 / 100.0)
+                format!(
+                    "less is free than the utilisation asks for; use {} or lower",
+                    Value::Number(most as f64 / 100.0)
+                )
             }
             (Refusal::ShortStep, _) => {
                 "without chunked prefill, prefill_chunk must hold the longest request".to_owned()
