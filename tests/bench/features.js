@@ -1,7 +1,7 @@
 // Every feature through every interface that has it, on a small model and on the heaviest.
 
 import { inTurn, medianTime, percentile, printTable, repeated } from "./figures.js";
-import { CASES, ENGINES, js, linkTo, under, vramplan } from "./products.js";
+import { CASES, ENGINES, anotherSetting, js, linkTo, under, vramplan } from "./products.js";
 import { onPage, timeLink, timePaste, timeUntil } from "./stopwatch.js";
 
 /** @typedef {import("./products.js").Scenario} Scenario */
@@ -13,6 +13,7 @@ import { onPage, timeLink, timePaste, timeUntil } from "./stopwatch.js";
  * @property {(page: Page, scenario: Scenario) => Promise<number>} [page] It finds the page as the last feature left it.
  * @property {Feature["page"]} [widget]
  * @property {(scenario: Scenario) => unknown} [js]
+ * @property {(run: number, scenario: Scenario) => Scenario} [varied] What changes between its calls from JavaScript.
  * @property {string[]} [flags]
  */
 
@@ -42,6 +43,12 @@ const FEATURES = [
     js: js.plan,
     flags: ["--json"],
   })),
+  { name: "The same at another batch", js: js.plan, varied: (run) => ({ batch: 1 + (run % 8) }) },
+  {
+    name: "The same for another model",
+    js: js.plan,
+    varied: (run, { model }) => ({ model: run % 2 ? model : model.toLowerCase() }),
+  },
   { name: "Explanations", js: (scenario) => js.plan(scenario, { explain: true }), flags: ["--explain"] },
   { name: "A share link", js: js.makeLink, flags: ["--link"] },
   { name: "A launch command", page: click("tab", "Command", "pre"), js: js.makeCommand, flags: ["--command"] },
@@ -106,8 +113,10 @@ export async function features(bench) {
     return [
       await inBrowser(bench, "page", scenarios),
       await inBrowser(bench, "widget", scenarios),
-      await each(({ js }, scenario) => js && medianTime(() => js(scenario))),
-      await each(({ flags }, scenario) => medianTime(() => vramplan(linkTo(scenario), ...flags))),
+      await each(({ js, varied = anotherSetting }, scenario) => {
+        return js && medianTime((run) => js({ ...scenario, ...varied(run, scenario) }));
+      }),
+      await each(({ flags }, scenario) => flags && medianTime(() => vramplan(linkTo(scenario), ...flags))),
     ];
   });
   const cell = (row, column) => byCase.flatMap((columns) => columns[column][row] ?? []).join(" / ");

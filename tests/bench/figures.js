@@ -43,14 +43,14 @@ export const repeated = (runs, job) => inTurn(Array.from({ length: runs }), job)
 
 /**
  * The median time of `act`, which is run at least three times and for a tenth of a second.
- * @param {() => unknown} act
+ * @param {(run: number) => unknown} act
  * @returns {Promise<string>}
  */
 export async function medianTime(act) {
   const times = [];
   for (const end = performance.now() + 100; times.length < 3 || performance.now() < end; ) {
     const start = performance.now();
-    await act();
+    await act(times.length);
     times.push(performance.now() - start);
   }
   return percentile(times);

@@ -16,6 +16,13 @@ export const js = await import(pathToFileURL(join(PACKAGE, "index.js")).href);
 await js.default();
 
 /**
+ * A change that makes each run prepare its plan anew, since the package keeps its last planner.
+ * @param {number} run
+ * @returns {Scenario}
+ */
+export const anotherSetting = (run) => ({ host_memory: `${4000 + (run % 2)}GiB` });
+
+/**
  * Runs the command line. A refusal is quick, and must not pass for a time.
  * @param {...string} words
  */

@@ -7,14 +7,14 @@ import { TINY, checkpoint, gguf, llamaTensors, sparse, writeFiles } from "../bro
 import { pasteInto } from "../browser/support/paste.js";
 import { ROOT } from "../browser/support/server.js";
 import { inTurn, medianTime, percentile, printTable, repeated } from "./figures.js";
-import { js, linkTo, vramplan } from "./products.js";
+import { anotherSetting, js, linkTo, vramplan } from "./products.js";
 import { onPage, timeLink, timeNewTotal, timePaste, timeUntil } from "./stopwatch.js";
 
 /** @typedef {import("./stopwatch.js").Page} Page */
 /**
  * @typedef {object} Input One input, and how each interface reads it.
  * @property {(page: Page) => Promise<number>} [page]
- * @property {() => unknown} [js]
+ * @property {(run: number) => unknown} [js]
  * @property {string[]} words The command line's.
  * @property {() => void} [remove]
  */
@@ -85,7 +85,11 @@ function log(bytes) {
  * @returns {Input}
  */
 function planned(scenario) {
-  return { page: (page) => timeLink(page, linkTo(scenario)), js: () => js.plan(scenario), words: [linkTo(scenario)] };
+  return {
+    page: (page) => timeLink(page, linkTo(scenario)),
+    js: (run) => js.plan({ ...scenario, ...anotherSetting(run) }),
+    words: [linkTo(scenario)],
+  };
 }
 
 /** @type {[name: string, usualSize: number, make: (size: number) => Input][]} */

@@ -82,6 +82,16 @@ test("a model that was just planned does not stand in for the next", () => {
   assert.throws(() => vramplan.plan({ model: "mine" }), { field: "model" });
 });
 
+test("a plan does not depend on what was asked before it", () => {
+  const loads = [{ batch: 64, seq: "128k" }, { batch: 2, seq: 300 }, { seq: "8k" }, { batch: 9 }, {}];
+  for (const engine of vramplan.keys().find((key) => key.name === "engine").choices) {
+    const scenarios = loads.map((load) => ({ model: LLAMA, device: "rtx-4090", engine, ...load }));
+    const answers = (scenario) => [vramplan.plan(scenario), vramplan.makeLink(scenario), vramplan.makeCommand(scenario)];
+    const afresh = scenarios.map((scenario) => (vramplan.plan(), answers(scenario)));
+    assert.deepEqual(scenarios.map(answers), afresh, engine);
+  }
+});
+
 test("files are read from their headers, and several models must be picked from", async () => {
   const files = ["m-Q8_0.gguf", "m-Q4_0.gguf"].map((name) => new File([GGUF], name));
   await assert.rejects(vramplan.readFiles(files), (error) => error.field === "pick" && error.choices.length === 2);

@@ -1,56 +1,32 @@
 //! The planner's JavaScript API. `js/index.ts` wraps it, and does the fetching.
 //!
-//! A scenario crosses as a list of names, each followed by its text, and everything comes back as plain objects and numbers.
+//! A scenario crosses as a list of names, each followed by its text. Results are plain objects and numbers.
 
 mod convert;
+mod kept;
 mod loader;
 
-use std::cell::Cell;
-use std::sync::Arc;
-
 use convert::{Outcome, Settings, scenario_of, thrown, to_js};
+use kept::ask;
 pub use loader::Loader;
 use serde::Serialize;
 use vramplan::scenario::{Kind, all_keys, keys};
-use vramplan::{Bytes, Error, Link, Model, Planner, Scenario, command, device, find_model, startup_log};
+use vramplan::{Bytes, Error, Link, Model, Planner, command, device, solve, startup_log};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = r#"import type * as types from "./types.js";"#;
 
-/// The `model` and `config` of a scenario.
-type ModelName = [Option<String>; 2];
-
-thread_local! {
-    /// Reading a model takes longer than planning it, and callers ask about one model many times.
-    static LAST_MODEL: Cell<Option<(ModelName, Arc<Model>)>> = const { Cell::new(None) };
-}
-
-fn model(scenario: &Scenario) -> Result<Arc<Model>, Error> {
-    let name = [&keys::MODEL, &keys::CONFIG].map(|key| scenario.text(key).map(str::to_owned));
-    let model = match LAST_MODEL.take() {
-        Some((last, model)) if last == name => model,
-        _ => find_model(scenario)?.into(),
-    };
-    LAST_MODEL.set(Some((name, model.clone())));
-    Ok(model)
-}
-
-fn planner(scenario: &Scenario) -> Result<Planner, JsValue> {
-    model(scenario).and_then(|model| Planner::new(scenario, model)).map_err(thrown)
-}
-
 /// Plans a scenario, with or without each term's explanation.
 #[wasm_bindgen(unchecked_return_type = "types.Plan")]
 pub fn plan(pairs: Vec<String>, explain: bool) -> Outcome {
-    let mut planner = planner(&scenario_of(&pairs)?)?;
-    to_js(&if explain { planner.explained_plan() } else { planner.plan() }.map_err(thrown)?)
+    to_js(&ask(&scenario_of(&pairs)?, if explain { Planner::explained_plan } else { Planner::plan })?)
 }
 
 /// The changes that make a scenario fit, least harmful first.
 #[wasm_bindgen(unchecked_return_type = "types.Fix[]")]
 pub fn fixes(pairs: Vec<String>) -> Outcome {
-    to_js(&vramplan::solve::fixes(&planner(&scenario_of(&pairs)?)?))
+    to_js(&ask(&scenario_of(&pairs)?, |planner| Ok(solve::fixes(planner)))?)
 }
 
 /// The Hub ids in the catalogue.
@@ -114,7 +90,7 @@ pub fn pack_config(config: &[u8], quantization: Option<Vec<u8>>) -> Result<Strin
 pub fn fragment(pairs: Vec<String>) -> Result<String, JsValue> {
     let mut scenario = scenario_of(&pairs)?;
     if vramplan::needs_fetch(&scenario).is_none() {
-        scenario = planner(&scenario)?.pinned_scenario();
+        scenario = ask(&scenario, |planner| Ok(planner.pinned_scenario()))?;
     }
     Ok(Link::from(scenario).fragment())
 }
@@ -147,7 +123,7 @@ pub fn parse_command(text: &str, pairs: Vec<String>) -> Outcome {
 /// The engine's launch command for a scenario, if it has one.
 #[wasm_bindgen(unchecked_return_type = "types.Command | null")]
 pub fn make_command(pairs: Vec<String>) -> Outcome {
-    to_js(&command::write(&planner(&scenario_of(&pairs)?)?))
+    to_js(&ask(&scenario_of(&pairs)?, |planner| Ok(command::write(planner)))?)
 }
 
 /// Reads the settings in an engine's start-up log into a scenario.
@@ -169,5 +145,5 @@ pub fn check_log(text: &str, pairs: Vec<String>) -> Outcome {
             format!("it is {}, but the log is {}'s", ours.id, theirs.label),
         )));
     }
-    to_js(&log.compare(&planner(&scenario)?.plan().map_err(thrown)?))
+    to_js(&log.compare(&ask(&scenario, Planner::plan)?))
 }
