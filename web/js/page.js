@@ -29,7 +29,7 @@ function loadPart(part) {
 
 // What a link needs comes beside the main module, rather than after it. The wasm asks again if this fails.
 const keys = new URLSearchParams(location.hash.slice(1));
-const needed = [keys.get("engine")?.replace("-", "_") ?? "", keys.has("config") ? "packed" : ""];
+const needed = [keys.get("engine")?.replace("-", "_") ?? "", keys.has("config") ? "configs" : ""];
 Promise.allSettled(needed.filter((part) => Object.hasOwn(FILES, part)).map(loadPart));
 
 started.then(

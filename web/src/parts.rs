@@ -5,11 +5,11 @@
 //! of the first download, see that no other function names it.
 
 use std::pin::Pin;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use vramplan::engines::{self, Rules};
 use vramplan::scenario::keys;
-use vramplan::{Error, Model, Scenario};
+use vramplan::{Error, Model, Planner, Scenario};
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
 use crate::details::Details;
@@ -22,22 +22,25 @@ pub const UNLOADED: &str = "part of vramplan could not be downloaded; check the 
 /// A download that is under way, and then whether it arrived.
 pub type Download = Pin<Box<dyn Future<Output = bool>>>;
 
+/// A part that has not arrived, as the function that downloads it.
+pub type Lack = fn() -> Download;
+
 /// A value whose code is downloaded when it is first asked for.
 pub struct Part<T> {
     value: OnceLock<T>,
-    download: fn() -> Download,
+    download: Lack,
 }
 
 impl<T: Copy> Part<T> {
     /// The value, if it has arrived.
-    pub fn get(&self) -> Option<T> {
-        self.value.get().copied()
+    pub fn get(&self) -> Result<T, Lack> {
+        self.value.get().copied().ok_or(self.download)
     }
 
     /// The value, once it has arrived. After a failure, another call tries again.
     pub async fn load(&self) -> Option<T> {
         (self.download)().await;
-        self.get()
+        self.get().ok()
     }
 }
 
@@ -57,55 +60,51 @@ macro_rules! parts {
     )+};
 }
 
+type FindModel = fn(&Scenario) -> Result<Model, Error>;
+type NewPlanner = fn(&Scenario, Arc<Model>, &'static Rules) -> Result<Planner, Error>;
+
 parts! {
     /// The page beyond its first result.
     DETAILS: &'static Details = &crate::details::DETAILS, in details;
     /// The widget's views.
     WIDGET: &'static Inside = &crate::widget::INSIDE, in widget;
     /// What reads files and the Hub.
-    READER: Reader = crate::import::read_model, in reader;
-    /// What finds a model that a scenario carries in `config`.
-    PACKED: fn(&Scenario) -> Result<Model, Error> = vramplan::find_model, in packed;
+    READER: &'static Reader = &crate::import::READING, in reader;
+    /// What reads the configs that a scenario carries: a packed model, or an engine's overrides of one.
+    CONFIGS: (FindModel, NewPlanner) = (vramplan::find_model, Planner::with_overrides), in configs;
+    GENERIC: &'static Rules = &engines::generic::RULES, in generic;
     VLLM: &'static Rules = &engines::vllm::RULES, in vllm;
     SGLANG: &'static Rules = &engines::sglang::RULES, in sglang;
     LLAMA_CPP: &'static Rules = &engines::llama_cpp::RULES, in llama_cpp;
     TRANSFORMERS: &'static Rules = &engines::transformers::RULES, in transformers;
 }
 
-/// The engines that are parts, in the order of [`engines::ALL`] after the generic one.
-static ENGINES: [&Part<&Rules>; engines::ALL.len() - 1] = [&VLLM, &SGLANG, &LLAMA_CPP, &TRANSFORMERS];
+/// In the order of [`engines::ALL`].
+static ENGINES: [&Part<&Rules>; engines::ALL.len()] = [&GENERIC, &VLLM, &SGLANG, &LLAMA_CPP, &TRANSFORMERS];
 
-/// The part that holds a scenario's engine, unless that is the generic one.
-fn engine_part(scenario: &Scenario) -> Option<&'static Part<&'static Rules>> {
-    engines::ALL[1..].iter().zip(ENGINES).find(|(engine, _)| engine.id == scenario.engine().id).map(|(_, part)| part)
-}
-
-/// The rules of a scenario's engine, if they have arrived.
-pub fn rules(scenario: &Scenario) -> Option<&'static Rules> {
-    engine_part(scenario).map_or(Some(&engines::generic::RULES), Part::get)
-}
-
-/// A scenario's model, if what reads it has arrived.
-pub fn model(scenario: &Scenario) -> Option<Result<Model, Error>> {
-    match scenario.text(&keys::CONFIG) {
-        Some(_) => Some(PACKED.get()?(scenario)),
-        None => Some(vramplan::catalogue_model(scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default))),
+/// [`Planner::new`], with the code that has arrived.
+pub fn planner(scenario: &Scenario, model: Arc<Model>) -> Result<Result<Planner, Error>, Lack> {
+    let engine = engines::ALL.iter().position(|engine| engine.id == scenario.engine().id).unwrap_or(0);
+    match ENGINES[engine].get() {
+        Ok(rules) if engines::overrides_key(scenario).is_some() => Ok(CONFIGS.get()?.1(scenario, model, rules)),
+        Ok(rules) => Ok(Planner::with_rules(scenario, model, rules)),
+        Err(lack) => Planner::basic(scenario, &model).ok_or(lack),
     }
 }
 
-/// Starts to download a part that planning a scenario needs and lacks, if there is one.
-pub fn load_missing(scenario: &Scenario) -> Option<Download> {
-    match scenario.text(&keys::CONFIG) {
-        Some(_) if PACKED.get().is_none() => Some((PACKED.download)()),
-        _ => engine_part(scenario).filter(|part| part.get().is_none()).map(|part| (part.download)()),
-    }
+/// [`vramplan::find_model`], with the code that has arrived.
+pub fn model(scenario: &Scenario) -> Result<Result<Model, Error>, Lack> {
+    Ok(match scenario.text(&keys::CONFIG) {
+        Some(_) => CONFIGS.get()?.0(scenario),
+        None => vramplan::catalogue_model(scenario.text(&keys::MODEL).unwrap_or(keys::MODEL.default)),
+    })
 }
 
-/// Downloads all that the page can use. The details lead to all of it, so the rest need no further request.
+/// Downloads all that the page can use. The details share code with every other part, so they bring the rest.
 pub async fn load_page() -> Option<&'static Details> {
-    let parts = [DETAILS.download, READER.download, PACKED.download];
+    let parts = [DETAILS.download, READER.download, CONFIGS.download];
     for download in parts.into_iter().chain(ENGINES.map(|part| part.download)) {
         download().await.then_some(())?;
     }
-    DETAILS.get()
+    DETAILS.get().ok()
 }

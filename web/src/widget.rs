@@ -11,7 +11,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::HtmlElement;
 
 use crate::components::{Field, FullestBar, Problems, Swatch, Verdict, heat, slider};
-use crate::dom::{Views, live, steady};
+use crate::dom::{Views, live};
 use crate::parts::WIDGET;
 use crate::session::{Change, Host, Session, Shown, State};
 
@@ -24,10 +24,11 @@ pub fn key_names() -> Vec<JsValue> {
 /// What only a widget needs.
 pub struct Inside {
     new: fn(HtmlElement, Function, Function) -> Widget,
+    show: fn(&Widget, &str, &str, String),
 }
 
 /// Only `parts` may name this.
-pub static INSIDE: Inside = Inside { new: Widget::new };
+pub static INSIDE: Inside = Inside { new: Widget::new, show: Widget::open };
 
 /// Makes the widget's own code ready.
 #[wasm_bindgen(js_name = loadWidget)]
@@ -53,7 +54,7 @@ impl Widget {
     /// Draws into `container`. `on_input` gets each key and value that the reader sets, and `on_plan` each plan's JSON.
     /// It gives nothing until `loadWidget` is done.
     pub fn draw(container: HtmlElement, on_input: Function, on_plan: Function) -> Option<Self> {
-        Some((WIDGET.get()?.new)(container, on_input, on_plan))
+        Some((WIDGET.get().ok()?.new)(container, on_input, on_plan))
     }
 
     fn new(container: HtmlElement, on_input: Function, on_plan: Function) -> Self {
@@ -82,6 +83,10 @@ impl Widget {
 
     /// Shows a scenario with the controls that are named, and a link to `page` unless that is empty.
     pub fn show(&self, fragment: &str, controls: &str, page: String) {
+        WIDGET.get().map(|inside| (inside.show)(self, fragment, controls, page)).ok();
+    }
+
+    fn open(&self, fragment: &str, controls: &str, page: String) {
         self.page.set(page);
         let attributes = [fragment, "\n", controls].concat();
         if self.shown.get_value() == attributes {
@@ -106,9 +111,8 @@ impl Widget {
 fn Compact(session: Session, controls: RwSignal<Vec<&'static Key>>, page: RwSignal<String>) -> impl IntoView {
     let entry = move |term: TermId| {
         let size = move |shown: &Shown| shown.plan.fullest().terms[term as usize].bytes;
-        let is_there = steady(session.live(move |shown| size(shown).0 > 0));
         view! {
-            <li hidden=live(move || !is_there.get()) class:hot=heat(session, term)>
+            <li hidden=session.live(move |shown| size(shown).0 == 0) class:hot=heat(session, term)>
                 <Swatch term />
                 {term.label()}
                 " "

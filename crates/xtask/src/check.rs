@@ -53,13 +53,24 @@ pub fn test_firefox() -> Result<()> {
     run(command(Tool::Node)?.env("TEST_FIREFOX", browser).args(options).args(tests))
 }
 
-/// Prints the sizes and times of the page, the package and the command line, then the planner's own.
-pub fn bench() -> Result<()> {
+/// Prints the sizes and times of the page, the package and the command line, then the planner's own: all, or the
+/// sections that are named.
+pub fn bench(sections: &[String]) -> Result<()> {
+    let (native, others): (Vec<_>, Vec<_>) = sections.iter().partition(|section| *section == "native");
+    if sections.is_empty() || !others.is_empty() {
+        bench_products(&others)?;
+    }
+    if sections.is_empty() || !native.is_empty() {
+        run(program("cargo")?.args(["bench", "--locked", "--package", "vramplan"]))?;
+    }
+    Ok(())
+}
+
+fn bench_products(sections: &[&String]) -> Result<()> {
     let mut node = node_with_browser()?;
     build_products()?;
     run(program("cargo")?.args(["build", "--locked", "--release", "--package", "vramplan-cli"]))?;
-    run(node.arg("tests/bench/main.js"))?;
-    run(program("cargo")?.args(["bench", "--locked", "--package", "vramplan"]))
+    run(node.arg("tests/bench/main.js").args(sections))
 }
 
 fn build_products() -> Result<()> {

@@ -21,7 +21,7 @@ usage: cargo xtask COMMAND
   test                       run the native, wasm and browser tests
   test-firefox               run the main browser tests in Firefox too
   lint                       run the formatter's check, the linters and the type checkers
-  bench                      print times and sizes
+  bench [SECTION]...         print times and sizes: loading, inputs, features, readers, memory, native
   pack                       build the npm package into target/pack/";
 
 fn main() -> ExitCode {
@@ -38,12 +38,14 @@ fn dispatch(mut arguments: impl Iterator<Item = String>) -> Result<()> {
     let command = arguments.next().unwrap_or_default();
     let mut profile = Profile::Release;
     let mut port = None;
+    let mut sections = Vec::new();
     while let Some(option) = arguments.next() {
         match (command.as_str(), option.as_str()) {
             ("serve" | "build", "--dev") => profile = Profile::Dev,
             ("serve", "--port") => {
                 port = Some(arguments.next().and_then(|text| text.parse().ok()).context("--port takes a port number")?);
             }
+            ("bench", _) => sections.push(option),
             _ => bail!("unknown option {option}\n\n{USAGE}"),
         }
     }
@@ -54,7 +56,7 @@ fn dispatch(mut arguments: impl Iterator<Item = String>) -> Result<()> {
         "test" => check::test(),
         "test-firefox" => check::test_firefox(),
         "lint" => check::lint(),
-        "bench" => check::bench(),
+        "bench" => check::bench(&sections),
         "pack" => site::build(Profile::Release).and_then(|()| pack::pack()),
         "" | "help" | "-h" | "--help" => {
             println!("{USAGE}");

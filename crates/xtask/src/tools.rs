@@ -209,9 +209,13 @@ pub fn wasm_program(name: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// Flags that keep the builder's home folder out of the source paths that panic messages hold.
+/// Flags that keep the builder's home folder and package registry out of the source paths that panic messages hold.
 fn home_remapping() -> String {
-    let homes = [env::home_dir(), env::var_os("CARGO_HOME").map(PathBuf::from)].into_iter().flatten();
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
+    let registries = cargo_home.iter().flat_map(|home| home.join("registry/src").read_dir()).flatten().flatten();
+    let registries: Vec<_> = registries.map(|registry| registry.path()).collect();
+    // The last that matches applies.
+    let homes = env::home_dir().into_iter().chain(cargo_home).chain(registries);
     let flags = homes.map(|home| format!("--remap-path-prefix={}=~", home.display()));
     // Cargo splits the variable at spaces, so a path with one cannot be given.
     flags.filter(|flag| !flag.contains(char::is_whitespace)).collect::<Vec<_>>().join(" ")

@@ -3,22 +3,27 @@
 use crate::{
     process::{root, run},
     site::Profile,
-    tools::{Tool, WASM_TARGET, command, wasm_program},
+    tools::{Tool, WASM_TARGET, program, wasm_program},
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 /// The wasm features that Rust's target and `.cargo/config.toml` turn on.
 const FEATURES: [&str; 4] =
     ["--enable-bulk-memory", "--enable-nontrapping-float-to-int", "--enable-sign-ext", "--enable-simd"];
 
-/// gzip finds more to share among functions that are sorted by name, and that are not inlined into large ones.
-const SHRINKING: [&str; 5] = [
+/// gzip finds more to share among functions that are sorted by name, and that are neither merged nor inlined into large
+/// ones. The lowest addresses are the far end of the stack.
+const SHRINKING: [&str; 8] = [
     "-Oz",
+    "-Oz",
+    "--low-memory-unused",
+    "--skip-pass=merge-similar-functions",
     "--reorder-functions-by-name",
     "--one-caller-inline-max-function-size=20",
     "--strip-debug",
@@ -35,11 +40,19 @@ pub fn compile(package: &str, profile: Profile, linker_options: &[&str]) -> Resu
     Ok(root().join(target).join(WASM_TARGET).join(folder).join(package.replace('-', "_") + ".wasm"))
 }
 
-/// A module as wasm-opt leaves it. The file keeps its functions' names, for profilers.
+/// A module as wasm-opt leaves it, or as it is on a machine that cannot get wasm-opt. The file is not changed, so it
+/// keeps its functions' names for profilers.
 pub fn shrink(module: &Path) -> Result<Vec<u8>> {
-    let shrunk = module.with_extension("shrunk");
-    run(command(Tool::WasmOpt)?.args(SHRINKING).args(FEATURES).arg(module).arg("-o").arg(&shrunk))?;
-    Ok(fs::read(shrunk)?)
+    static HAS_TOOL: LazyLock<bool> = LazyLock::new(|| {
+        Tool::WasmOpt.ensure().inspect_err(|missing| eprintln!("{missing}\nWithout it, the wasm is larger.")).is_ok()
+    });
+    if !*HAS_TOOL {
+        return Ok(fs::read(module)?);
+    }
+    // Its warnings are about the names that it is about to strip, so they are shown only if it fails.
+    let output = program("wasm-opt")?.args(SHRINKING).args(FEATURES).arg(module).args(["--output", "-"]).output()?;
+    ensure!(output.status.success(), "wasm-opt failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(output.stdout)
 }
 
 /// A script that exports these bytes in base64.

@@ -39,6 +39,7 @@ pub fn FullestBar(session: Session) -> impl IntoView {
         let warm = move || session.hot.set(Some(term));
         let cool = move || session.hot.set(None);
         view! {
+            <div class="term" style=("--colour", colour(term))>
             <div
                 class="segment"
                 class:hot=heat(session, term)
@@ -47,13 +48,13 @@ pub fn FullestBar(session: Session) -> impl IntoView {
                 title=session.settled(move |shown| size(shown).map(|size| format!("{}: {size}", term.label())))
                 data-term=session.live(move |shown| size(shown).map(|_| term.id().to_owned()))
                 data-bytes=session.live(move |shown| size(shown).map(|size| size.0.to_string()))
-                style=("--colour", colour(term))
                 style:width=width(|ledger, index| ledger.terms[index].bytes, term as usize)
                 on:pointerenter=move |_| warm()
                 on:pointerleave=move |_| cool()
                 on:focus=move |_| warm()
                 on:blur=move |_| cool()
             ></div>
+            </div>
         }
         .into_any()
     };
@@ -61,12 +62,13 @@ pub fn FullestBar(session: Session) -> impl IntoView {
     view! {
         <div class="bar" role="group" aria-label="Memory by term">
             {Vec::from(TermId::ALL.map(segment))}
+            <div class="term" style=("--colour", colour(TermId::KvCache))>
             <div
                 class="spare"
                 title="Reserved for the cache, and not needed by this load"
-                style=("--colour", colour(TermId::KvCache))
                 style:width=width(|ledger, _| ledger.spare, 0)
             ></div>
+            </div>
             <div
                 class="limit"
                 hidden=session.live(move |shown| beyond(shown).is_none())

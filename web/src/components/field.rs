@@ -42,7 +42,7 @@ pub fn TextBox(session: Session, key: &'static Key, name: &'static str, text: Li
             aria-label=name
             aria-description=key.help
             aria-invalid=live(move || session.calm(|state| state.is_wrong(key)).to_string())
-            placeholder=live(move || session.calm(|state| state.in_force(key)))
+            placeholder=live(move || session.calm(|state| state.typed(key).is_empty().then(|| state.in_force(key))))
             prop:value=text
             on:input=move |event| session.type_in(key, &value_of(&event))
             on:change=move |_| session.finish_typing(key)

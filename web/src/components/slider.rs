@@ -58,20 +58,23 @@ impl Scale {
     }
 
     fn last(&self) -> u64 {
-        self.stops().count() as u64 - 1
+        self.place(self.range[1]) / 100
     }
 
     /// Where a value lies, in hundredths of a stop.
     fn place(&self, value: u64) -> u64 {
-        let spans = self.stops().zip(self.stops().skip(1));
-        spans.map(|(from, to)| (value.clamp(from, to) - from) * 100 / (to - from)).sum()
+        let from_zero = |value: u64| {
+            let doublings = value.ilog2().saturating_sub(2);
+            u64::from(doublings) * 400 + ((value * 100) >> doublings)
+        };
+        from_zero(value.clamp(self.range[0], self.range[1])) - from_zero(self.range[0])
     }
 }
 
 #[component]
 fn CountSlider(session: Session, scale: &'static Scale) -> impl IntoView {
     let key = scale.key;
-    let value = steady(live(move || session.now(|state| state.value(key).parse().unwrap_or(scale.range[0]))));
+    let value = move |state: &State| state.value(key).parse().unwrap_or(scale.range[0]);
     let limit = move |shown: &Shown| (scale.limit)(&shown.plan.limits);
     let slide = move |stop: usize| {
         let is_seq = *key == keys::SEQ;
@@ -88,7 +91,7 @@ fn CountSlider(session: Session, scale: &'static Scale) -> impl IntoView {
         let [row, flag] = scale.flag;
         shown.plan.engine.get(row).map(|figure| format!("{flag} {figure}")).unwrap_or_default()
     };
-    let text = live(move || session.now(|state| state.draft(key)).unwrap_or_else(|| grouped(value.get())));
+    let text = session.watch(Box::new(move |state| state.draft(key).unwrap_or_else(|| grouped(value(state)))));
     view! {
         <div class="slider">
             <p class="flag">{session.live(flag)}</p>
@@ -111,8 +114,8 @@ fn CountSlider(session: Session, scale: &'static Scale) -> impl IntoView {
                 <Range
                     key
                     last=live(move || scale.last().to_string())
-                    stop=live(move || ((scale.place(value.get()) + 50) / 100).to_string())
-                    spoken=live(move || counted(value.get(), scale.unit))
+                    stop=session.watch(Box::new(move |state| ((scale.place(value(state)) + 50) / 100).to_string()))
+                    spoken=session.watch(Box::new(move |state| counted(value(state), scale.unit)))
                     slide=Box::new(slide)
                 />
             </div>
@@ -123,7 +126,7 @@ fn CountSlider(session: Session, scale: &'static Scale) -> impl IntoView {
 /// A slider over named choices. It passes over one that cannot be had, and says why, without taking it.
 #[component]
 fn ChoiceSlider(session: Session, key: &'static Key, stops: &'static [&'static str]) -> impl IntoView {
-    let value = steady(live(move || session.now(|state| state.value(key))));
+    let value = steady(session.watch(Box::new(|state| state.value(key))));
     // A value from a link or a command that has no stop gets one at the end.
     let chosen = move || stops.iter().position(|stop| *stop == value.get()).unwrap_or(stops.len());
     let last = move || chosen().max(stops.len() - 1);

@@ -1,16 +1,18 @@
 //! The page beyond its first result. It is downloaded once that has been drawn.
 
 mod embed;
+mod explanation;
 mod facts;
 mod form;
 mod import_status;
 mod model_card;
 mod paste;
 mod tabs;
+mod text_area;
 
 use leptos::prelude::*;
 use vramplan::engines::Engine;
-use vramplan::{Planner, Verdict, for_engine};
+use vramplan::{Planner, TermId, Verdict, for_engine};
 
 use self::{
     embed::EmbedDialog,
@@ -21,6 +23,7 @@ use self::{
     paste::PastePanel,
     tabs::Tabs,
 };
+use crate::dom::Views;
 use crate::page::Context;
 use crate::session::Shown;
 
@@ -37,6 +40,8 @@ pub struct Details {
     pub dismissal: Filling,
     /// Under the chart.
     pub next_steps: Filling,
+    /// What a row of the ledger opens to, for the device with this index.
+    pub explain: fn(&Shown, usize, TermId) -> Views,
     /// An engine's verdict on the scenario, or its reason for refusing it.
     pub verdict_of: fn(&Shown, &'static Engine) -> Result<Verdict, String>,
 }
@@ -68,6 +73,7 @@ pub static DETAILS: Details = Details {
         }
         .into_any()
     },
+    explain: explanation::explain_term,
     verdict_of,
 };
 

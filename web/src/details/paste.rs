@@ -3,8 +3,9 @@
 use leptos::prelude::*;
 use vramplan::command;
 
+use super::text_area::TextArea;
 use crate::components::button;
-use crate::dom::{live, value_of};
+use crate::dom::live;
 use crate::page::drops::{import_config, is_json};
 use crate::session::Session;
 
@@ -39,18 +40,10 @@ pub fn PastePanel(session: Session, is_open: RwSignal<bool>) -> impl IntoView {
     Effect::new(move |_| is_open.get().then(|| area.get()?.focus().ok()));
     view! {
         <section class="panel" aria-label="Paste" hidden=live(move || !is_open.get())>
-            <label>
-                "A config.json, a link, or a vllm serve, SGLang or llama-server command"
-                <textarea
-                    node_ref=area
-                    rows="5"
-                    spellcheck="false"
-                    on:input=move |event| text.set(value_of(&event))
-                ></textarea>
-            </label>
+            <TextArea label="A config.json, a link, or a vllm serve, SGLang or llama-server command" text area />
             <p class="notes">{live(move || notes.get())}</p>
             <div class="actions">
-                {button("Apply", move || notes.set(apply(session, &text.get()).join("\n")))}
+                {button("Apply", move || notes.set(apply(session, &text.read()).join("\n")))}
                 {button("Close", move || is_open.set(false))}
             </div>
         </section>

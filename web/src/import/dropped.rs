@@ -6,6 +6,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{DataTransfer, FileList, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry};
 
 use super::NamedFile;
+use crate::parts::READER;
 
 /// A checkpoint has a few hundred files. This stops the walk of a home folder that was dropped by mistake.
 const MOST_FILES: usize = 20_000;
@@ -22,10 +23,16 @@ pub fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Vec<NamedF
     let entries = (0..items.length()).filter_map(|index| items.get(index)?.webkit_get_as_entry().ok()?);
     let entries: Vec<FileSystemEntry> = entries.collect();
     let loose = listed_files(transfer.files());
-    async move { if entries.iter().any(FileSystemEntry::is_directory) { walk(entries).await } else { loose } }
+    async move {
+        match READER.load().await.filter(|_| entries.iter().any(FileSystemEntry::is_directory)) {
+            Some(reader) => (reader.walk)(entries).await,
+            None => loose,
+        }
+    }
 }
 
-async fn walk(mut entries: Vec<FileSystemEntry>) -> Vec<NamedFile> {
+/// The files of these entries, and all under them.
+pub async fn walk(mut entries: Vec<FileSystemEntry>) -> Vec<NamedFile> {
     let mut files = Vec::new();
     while let Some(entry) = entries.pop().filter(|_| files.len() < MOST_FILES) {
         if entry.is_file() {

@@ -4,16 +4,15 @@ mod dropped;
 mod job;
 mod read;
 
-use std::rc::Rc;
+use std::{pin::Pin, rc::Rc};
 
 use leptos::task::spawn_local;
 use vramplan::model::checkpoint::{GgufChoice, HubRef};
-use web_sys::{AbortController, Blob};
+use web_sys::{AbortController, Blob, FileSystemEntry};
 
 pub use dropped::{dropped_files, listed_files};
-pub use job::read_model;
 
-use crate::parts::{PACKED, READER, UNLOADED};
+use crate::parts::{CONFIGS, READER, UNLOADED};
 
 /// A file and its path among the others.
 pub type NamedFile = (String, Blob);
@@ -67,8 +66,14 @@ pub struct Order {
     report: Box<dyn Fn(Update)>,
 }
 
-/// What carries out an [`Order`].
-pub type Reader = fn(Order);
+/// The code that reads, which is a part of its own.
+pub struct Reader {
+    read_model: fn(Order),
+    walk: fn(Vec<FileSystemEntry>) -> Pin<Box<dyn Future<Output = Vec<NamedFile>>>>,
+}
+
+/// Only `parts` may name this.
+pub static READING: Reader = Reader { read_model: job::read_model, walk: |entries| Box::pin(dropped::walk(entries)) };
 
 impl Order {
     fn finish(&self, status: Status) {
@@ -87,8 +92,8 @@ impl Import {
             let order = Order { origin, token, controller: controller.clone(), report };
             spawn_local(async move {
                 // The model that is read comes packed, and is looked into at once.
-                match READER.load().await.zip(PACKED.load().await) {
-                    Some((read, _)) => read(order),
+                match READER.load().await.zip(CONFIGS.load().await) {
+                    Some((reader, _)) => (reader.read_model)(order),
                     None if order.controller.signal().aborted() => {}
                     None => order.finish(Status::Failed { message: UNLOADED.to_owned(), wants_token: false }),
                 }

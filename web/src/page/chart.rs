@@ -9,7 +9,7 @@ use web_sys::{Element, PointerEvent};
 use crate::components::toggle;
 use crate::components::{colour, heat};
 use crate::dom::{Live, Views, live, percent, steady};
-use crate::session::Session;
+use crate::session::{Session, Shown};
 
 /// The marker moves in so many steps across the plot, which keeps its values round.
 const MARKER_STEPS: u64 = 128;
@@ -56,8 +56,8 @@ pub fn y_labels(ticks: Vec<Tick>) -> Views {
 pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
     // The end of the x axis while the marker is held, so that the axis does not move under the pointer.
     let held = RwSignal::new(None::<u64>);
-    let chart =
-        steady(session.live(move |shown| Some(Chart::new(&mut shown.planner.borrow_mut(), axis.get(), held.get()))));
+    let sample = move |shown: &Shown| Chart::new(&mut shown.planner.borrow_mut(), axis.get(), held.get());
+    let chart = steady(live(move || session.now(|state| state.shown.as_ref().map(sample))));
     let of_chart = move |read: Box<dyn Fn(&Chart) -> String + Send>| -> Live<String> {
         live(move || chart.read().as_ref().map(&read).unwrap_or_default())
     };
@@ -98,6 +98,7 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
     let choice =
         move |label, choice| toggle(label, Box::new(move || axis.get() == choice), Box::new(move || axis.set(choice)));
     let down = |chart: &Chart, size| percent(chart.down(size) as u64, PLOT);
+    let cursor = move |chart: &Chart| [down(chart, chart.usage.total), percent(chart.x, chart.x_max)].join(" auto 0 ");
     view! {
         <figure class="chart">
             <figcaption>
@@ -116,7 +117,6 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
                 {labels(Chart::x_ticks, x_labels)}
                 <svg viewBox=format!("0 0 {PLOT} {PLOT}") preserveAspectRatio="none">
                     {TermId::ALL.into_iter().rev().map(area).collect::<Views>()}
-                    <path class="cursor" d=of_chart(Box::new(|chart| format!("M{} 0V{PLOT}", chart.across(chart.x)))) />
                 </svg>
                 <p
                     class="capacity"
@@ -125,11 +125,8 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
                 >
                     <span>{of_chart(Box::new(|chart| format!("limit {}", chart.limit.unwrap_or_default())))}</span>
                 </p>
-                <p
-                    class="marker"
-                    style:left=of_chart(Box::new(|chart| percent(chart.x, chart.x_max)))
-                    style:top=of_chart(Box::new(move |chart| down(chart, chart.usage.total)))
-                >
+                <p class="cursor" style:inset=of_chart(Box::new(cursor))>
+                    <i class="marker"></i>
                     <span>{of_chart(Box::new(|chart| brief(chart.x)))}</span>
                 </p>
             </div>

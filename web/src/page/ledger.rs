@@ -2,17 +2,22 @@
 
 use leptos::prelude::*;
 use vramplan::chart::bar_scale;
-use vramplan::{Bytes, Ledger, Plan, Term, TermId};
+use vramplan::{Bytes, Ledger, Plan, TermId};
 
+use super::Context;
 use crate::components::{Bar, Swatch, heat, note_list, of_limit};
-use crate::dom::{Views, live, steady};
+use crate::dom::{Views, live};
 use crate::session::{Session, Shown};
 
 /// The device that the user picked, by its index. Until then the ledger is the fullest device's.
-type Picked = RwSignal<Option<usize>>;
+type Picked = StoredValue<Option<usize>>;
+
+fn index_of(plan: &Plan, picked: Picked) -> usize {
+    picked.get_value().filter(|&index| index < plan.devices.len()).unwrap_or(plan.fullest)
+}
 
 fn ledger_of(plan: &Plan, picked: Picked) -> &Ledger {
-    picked.get().and_then(|index| plan.devices.get(index)).unwrap_or_else(|| plan.fullest())
+    &plan.devices[index_of(plan, picked)]
 }
 
 fn name_of(ledger: &Ledger) -> String {
@@ -21,20 +26,15 @@ fn name_of(ledger: &Ledger) -> String {
 
 /// One device's terms, and the devices to pick from.
 #[component]
-pub fn Ledgers(session: Session) -> impl IntoView {
-    let picked: Picked = RwSignal::new(None);
+pub fn Ledgers(context: Context) -> impl IntoView {
+    let (session, picked) = (context.session, StoredValue::new(None));
     let of_ledger = move |read: fn(&Ledger) -> String| session.live(move |shown| read(ledger_of(&shown.plan, picked)));
     let aside = move |label: &'static str, size: fn(&Ledger) -> Bytes| {
-        let text = steady(session.live(move |shown| {
-            Some(size(ledger_of(&shown.plan, picked)))
-                .filter(|size| size.0 > 0)
-                .map(|size| size.to_string())
-                .unwrap_or_default()
-        }));
+        let size = move |shown: &Shown| size(ledger_of(&shown.plan, picked));
         view! {
-            <p class="line muted" hidden=live(move || text.get().is_empty())>
+            <p class="line muted" hidden=session.live(move |shown| size(shown) == Bytes::ZERO)>
                 <span>{label}</span>
-                <span>{live(move || text.get())}</span>
+                <span>{session.live(move |shown| size(shown).to_string())}</span>
             </p>
         }
         .into_any()
@@ -46,7 +46,7 @@ pub fn Ledgers(session: Session) -> impl IntoView {
                     if ledger.count > 1 { ["Each of ", &name_of(ledger)].concat() } else { name_of(ledger) }
                 })}
             </h2>
-            <ul>{Vec::from(TermId::ALL.map(|term| view! { <TermRow session picked term /> }.into_any()))}</ul>
+            <ul>{Vec::from(TermId::ALL.map(|term| view! { <TermRow context picked term /> }.into_any()))}</ul>
             <p class="line sum">
                 <span>"Total needed"</span>
                 <span>{of_ledger(|ledger| ledger.total.to_string())}</span>
@@ -55,19 +55,23 @@ pub fn Ledgers(session: Session) -> impl IntoView {
             {aside("Held by other processes", |ledger| ledger.in_use)}
             {aside("Limit", |ledger| ledger.budget.filter(|&limit| Some(limit) != ledger.capacity).unwrap_or_default())}
             {aside("Capacity, as the driver offers it", |ledger| ledger.capacity.unwrap_or_default())}
-            <ul class="devices">{session.settled(move |shown| devices(&shown.plan, picked))}</ul>
+            <ul class="devices">{session.settled(move |shown| devices(session, &shown.plan, picked))}</ul>
             {session.settled(|shown| vec![note_list(&shown.plan.notes)])}
         </section>
     }
 }
 
-fn devices(plan: &Plan, picked: Picked) -> Views {
+fn devices(session: Session, plan: &Plan, picked: Picked) -> Views {
     let device = |(index, ledger): (usize, &Ledger)| {
-        let is_shown = std::ptr::eq(ledger, ledger_of(plan, picked));
+        let is_shown = index == index_of(plan, picked);
+        let pick = move |_| {
+            picked.set_value(Some(index));
+            session.refresh();
+        };
         let bar = view! { <Bar ledger scale=bar_scale(ledger) /> }.into_any();
         view! {
             <li>
-                <button type="button" aria-pressed=is_shown.to_string() on:click=move |_| picked.set(Some(index))>
+                <button type="button" aria-pressed=is_shown.to_string() on:click=pick>
                     <span>{name_of(ledger)}</span>
                     <span>{ledger.total.to_string() + &of_limit(ledger)}</span>
                 </button>
@@ -80,11 +84,15 @@ fn devices(plan: &Plan, picked: Picked) -> Views {
 }
 
 #[component]
-fn TermRow(session: Session, picked: Picked, term: TermId) -> impl IntoView {
+fn TermRow(context: Context, picked: Picked, term: TermId) -> impl IntoView {
+    let Context { session, details, .. } = context;
     let is_open = RwSignal::new(false);
     let size = move |shown: &Shown| ledger_of(&shown.plan, picked).terms[term as usize].bytes;
     let basis = move |shown: &Shown| ledger_of(&shown.plan, picked).terms[term as usize].basis.name().to_owned();
-    let mut parts = session.live(move |shown| explain(&ledger_of(shown.explained(), picked).terms[term as usize]));
+    let parts = move || {
+        let explain = details.get().filter(|_| is_open.get())?.explain;
+        session.now(|state| state.shown.as_ref().map(|shown| explain(shown, index_of(&shown.plan, picked), term)))
+    };
     view! {
         <li
             data-row=term.id()
@@ -106,36 +114,7 @@ fn TermRow(session: Session, picked: Picked, term: TermId) -> impl IntoView {
                 <span class="basis">{session.settled(basis)}</span>
                 <span class="size">{session.live(move |shown| size(shown).to_string())}</span>
             </button>
-            {live(move || if is_open.get() { parts() } else { Vec::new() })}
+            {live(move || parts().unwrap_or_default())}
         </li>
     }
-}
-
-/// A term's sentence and formulas, and then each of its parts.
-fn explain(term: &Term) -> Views {
-    let line = |class: &'static str, cells: [String; 3]| {
-        let [text, basis, size] = cells;
-        view! {
-            <p class=class>
-                <span>{text}</span>
-                <span class="basis">{basis}</span>
-                <span class="size">{size}</span>
-            </p>
-        }
-        .into_any()
-    };
-    let mut views = Vec::new();
-    if let Some(explanation) = &term.explanation {
-        let range = term.range.map(|[least, most]| format!(" It may be {least} to {most}.")).unwrap_or_default();
-        views.push(view! { <p class="why">{explanation.text.clone() + &range}</p> }.into_any());
-        let formulas = explanation.formulas.iter();
-        views.extend(
-            formulas.map(|formula| line("line formula", [formula.text.clone(), "=".into(), formula.bytes.to_string()])),
-        );
-    }
-    for part in &term.children {
-        views.push(line("line part", [part.label.clone(), part.basis.name().into(), part.bytes.to_string()]));
-        views.extend(explain(part));
-    }
-    views
 }

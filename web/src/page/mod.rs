@@ -25,7 +25,7 @@ use crate::components::{CopyButton, FullestBar, Problems, Verdict, button, slide
 use crate::details::{Details, Filling};
 use crate::dom::{Live, Timer, Views, live, when};
 use crate::parts;
-use crate::session::{Host, Session, Shown, State};
+use crate::session::{Change, Host, Session, Shown, State};
 
 /// What an address with no scenario shows. Its cache is contiguous and half used, so that every slider changes it.
 const OPENING_EXAMPLE: &str = "model=Qwen/Qwen3-32B&batch=8&seq=4096&kv_layout=head-major&mean_seq=50%25";
@@ -67,6 +67,7 @@ impl Context {
             let details = parts::load_page().await;
             has_failed.set(details.is_none());
             self.details.set(details);
+            self.session.plan_when_loaded(Change::Opened);
         });
     }
 }
@@ -126,7 +127,7 @@ fn Page(session: Session) -> impl IntoView {
                         </section>
                         <div class="figures" hidden=session.lacks_plan()>
                             <AreaChart session axis />
-                            <Ledgers session />
+                            <Ledgers context />
                         </div>
                         {context.place(|details| details.next_steps)}
                     </div>
@@ -143,9 +144,9 @@ fn DetailsDownload(context: Context) -> impl IntoView {
     let load = move || context.load_details(has_failed);
     let timer = StoredValue::new_local(None::<Timer>);
     spawn_local(async move {
-        while let Some(download) = context.session.peek(|state| parts::load_missing(state.scenario()))
-            && download.await
-        {}
+        if let Some(download) = context.session.load_missing() {
+            download.await;
+        }
         timer.set_value(Some(Timer::after(FIRST_PAINT, Box::new(load))));
     });
     let alert = move || {

@@ -107,7 +107,7 @@ impl Session {
             state.plan_leniently(true);
             drop(state);
             // The address still names it, so that a reload tries again.
-            self.redraw(None);
+            self.refresh();
         }
     }
 
@@ -132,7 +132,7 @@ impl Session {
         let is_another = !name.is_empty() && before.text(&keys::MODEL) != Some(name);
         let mut scenario = before.with(keys::MODEL.name, name)?.with(keys::CONFIG.name, packed)?;
         // Whoever picks a quantised checkpoint asks about its own format, not the last model's "as if".
-        if is_another && matches!(parts::model(&scenario), Some(Ok(model)) if !model.quant_method.is_empty()) {
+        if is_another && matches!(parts::model(&scenario), Ok(Ok(model)) if !model.quant_method.is_empty()) {
             scenario.unset(&keys::WEIGHTS);
         }
         Ok(scenario)

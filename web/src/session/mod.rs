@@ -2,6 +2,7 @@
 
 mod loading;
 mod state;
+mod watch;
 
 use std::rc::Rc;
 
@@ -17,11 +18,15 @@ pub use state::{Shown, State, has_same_model, model_name};
 use crate::dom::{Live, Timer, live};
 use crate::parts;
 use state::Draft;
+use watch::Watchers;
 
 /// How long after a slider's last move the slower views follow it, in milliseconds.
-const DRAG_PAUSE: u64 = 120;
+const DRAG_PAUSE: u64 = 150;
 /// The same after a keystroke. It is longer, so that half-typed text is not called a mistake.
 const TYPING_PAUSE: u64 = 450;
+
+/// Pauses are counted down in steps of this length, so that an input need not set a timer.
+const PAUSE_STEP: u64 = 50;
 
 /// Why the state changed.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +55,9 @@ pub type Listener = Box<dyn Fn(&State, Change, bool)>;
 pub struct Session {
     state: StoredValue<State, LocalStorage>,
     host: StoredValue<Rc<Host>, LocalStorage>,
-    pause: StoredValue<Option<Timer>, LocalStorage>,
+    watchers: StoredValue<Watchers, LocalStorage>,
+    /// The milliseconds that are left of the pause, and the timer for its next step.
+    pause: StoredValue<Option<(u64, Timer)>, LocalStorage>,
     loading: RwSignal<Loading, LocalStorage>,
     changed: Trigger,
     settled: Trigger,
@@ -64,6 +71,7 @@ impl Session {
         Self {
             state: StoredValue::new_local(State::default()),
             host: StoredValue::new_local(Rc::new(host)),
+            watchers: StoredValue::new_local(Watchers::default()),
             pause: StoredValue::new_local(None),
             loading: RwSignal::new_local(Loading::default()),
             changed: Trigger::new(),
@@ -77,7 +85,7 @@ impl Session {
         read(&self.state.read_value())
     }
 
-    /// Reads the state, and follows every input.
+    /// Reads the state, and follows every input. Where the value can be compared, [`watch`](Self::watch) costs less.
     pub fn now<T>(self, read: impl FnOnce(&State) -> T) -> T {
         self.changed.track();
         self.peek(read)
@@ -89,9 +97,22 @@ impl Session {
         self.peek(read)
     }
 
-    /// A value from the plan that follows every input.
-    pub fn live<T: Default>(self, read: impl Fn(&Shown) -> T + Send + 'static) -> Live<T> {
-        live(move || self.now(|state| state.shown.as_ref().map(&read).unwrap_or_default()))
+    /// A value from the state that follows every input. If it rests on anything else, [`refresh`](Self::refresh) it.
+    pub fn watch<T: Clone + PartialEq + Send + 'static>(self, read: watch::Read<T>) -> Live<T> {
+        self.watchers.write_value().add(&self.state.read_value(), read)
+    }
+
+    /// The same from the plan.
+    pub fn live<T>(self, read: impl Fn(&Shown) -> T + Send + Sync + 'static) -> Live<T>
+    where
+        T: Clone + Default + PartialEq + Send + 'static,
+    {
+        self.watch(Box::new(move |state| state.shown.as_ref().map(&read).unwrap_or_default()))
+    }
+
+    /// Brings every view up to date.
+    pub fn refresh(self) {
+        self.redraw(None);
     }
 
     /// A value from the plan that follows it when input pauses.
@@ -136,12 +157,12 @@ impl Session {
     /// Ends the typing in a key's box. Good text takes its usual form; a mistake stays.
     pub fn finish_typing(self, key: &Key) {
         self.state.write_value().drafts.retain(|draft| draft.key != key || draft.mistake.is_some());
-        self.redraw(None);
+        self.refresh();
     }
 
     /// Moves the scenario to another engine.
     pub fn switch_engine(self, engine: &'static Engine) {
-        let model = self.state.write_value().model().and_then(Result::ok).unwrap_or_default();
+        let model = self.state.write_value().model().ok().and_then(Result::ok).unwrap_or_default();
         self.replace(self.peek(|state| for_engine(state.scenario(), model, engine)));
     }
 
@@ -166,7 +187,7 @@ impl Session {
     /// Shows what is wrong with some input, until the next change.
     pub fn complain(self, mistake: Error) {
         self.state.write_value().mistakes.push(mistake);
-        self.redraw(None);
+        self.refresh();
     }
 
     /// Returns whether the text was good. If not, it is kept for the key's box.
@@ -204,17 +225,22 @@ impl Session {
         }
     }
 
+    /// Starts to download the part of the wasm that the scenario's plan lacks, if there is one.
+    pub fn load_missing(self) -> Option<parts::Download> {
+        self.peek(|state| state.lacking).map(|download| download())
+    }
+
     /// Downloads what the scenario lacks, if anything, and then plans whatever the scenario has become.
-    fn plan_when_loaded(self, change: Change) {
-        let Some(download) = self.peek(|state| parts::load_missing(state.scenario())) else { return };
-        self.state.write_value().waiting = Some(change);
+    pub fn plan_when_loaded(self, change: Change) {
+        let Some(download) = self.load_missing() else { return };
+        self.state.write_value().waiting.get_or_insert(change);
         spawn_local(async move {
             let has_arrived = download.await;
             // A widget may have been removed since.
             let Some(change) = self.state.try_update_value(|state| state.waiting.take()).flatten() else { return };
             if !has_arrived {
                 self.state.write_value().refusal = Some(Error::new("download", parts::UNLOADED));
-                return self.redraw(None);
+                return self.refresh();
             }
             let mut state = self.state.write_value();
             let is_planned = match change {
@@ -227,9 +253,21 @@ impl Session {
     }
 
     fn redraw(self, pause: Option<u64>) {
+        self.watchers.write_value().check(&self.state.read_value());
         self.changed.notify();
-        self.pause.set_value(pause.map(|pause| Timer::after(pause, Box::new(move || self.settled.notify()))));
-        if pause.is_none() {
+        if let (Some(pause), Some((left, _))) = (pause, &mut *self.pause.write_value()) {
+            return *left = pause;
+        }
+        self.settle_after(pause.unwrap_or(0));
+    }
+
+    fn settle_after(self, left: u64) {
+        let step = move || {
+            let left = self.pause.read_value().as_ref().map_or(0, |(left, _)| left.saturating_sub(PAUSE_STEP));
+            self.settle_after(left);
+        };
+        self.pause.set_value((left > 0).then(|| (left, Timer::after(PAUSE_STEP, Box::new(step)))));
+        if left == 0 {
             self.settled.notify();
         }
     }

@@ -24,6 +24,24 @@ impl Shown {
         Ok(Self { plan: planner.plan()?, planner: RefCell::new(planner), explained: OnceCell::new() })
     }
 
+    /// Plans a scenario that differs only in its batch and length, with no need to prepare again. Says whether it did.
+    fn move_to(&mut self, scenario: &Scenario) -> bool {
+        let planner = self.planner.get_mut();
+        let before = planner.scenario().clone();
+        if !planner.move_to(scenario) {
+            return false;
+        }
+        let Ok(plan) = planner.plan() else {
+            // The last plan stays on screen, and so must its planner.
+            if let Ok(Ok(restored)) = parts::planner(&before, planner.setup().model.clone()) {
+                *planner = restored;
+            }
+            return false;
+        };
+        (self.plan, self.explained) = (plan, OnceCell::new());
+        true
+    }
+
     /// The plan with its explanations, which are built when they are first asked for.
     pub fn explained(&self) -> &Plan {
         self.explained.get_or_init(|| self.planner.borrow_mut().explained_plan().ok()).as_ref().unwrap_or(&self.plan)
@@ -75,7 +93,9 @@ pub struct State {
     /// What was wrong with the last link, command or other input.
     pub(super) mistakes: Vec<Error>,
     pub(super) drafts: Vec<Draft>,
-    /// The change whose plan waits for a part of the wasm.
+    /// What downloads the part of the wasm that planning `link` needs, if it has not arrived.
+    pub(super) lacking: Option<parts::Lack>,
+    /// The change whose plan waits for that.
     pub(super) waiting: Option<Change>,
     /// The last model that was read, with the scenario that named it.
     model: Option<(Scenario, Arc<Model>)>,
@@ -135,9 +155,9 @@ impl State {
     }
 
     /// The model of the user's scenario. Reading one takes longer than planning, so the last is kept.
-    pub(super) fn model(&mut self) -> Option<Result<Arc<Model>, Error>> {
+    pub(super) fn model(&mut self) -> Result<Result<Arc<Model>, Error>, parts::Lack> {
         let scenario = &self.link.scenario;
-        Some(match &self.model {
+        Ok(match &self.model {
             Some((named, model)) if has_same_model(named, scenario) => Ok(model.clone()),
             _ => parts::model(scenario)?.map(|model| self.model.insert((scenario.clone(), model.into())).1.clone()),
         })
@@ -153,16 +173,26 @@ impl State {
 
     /// Plans the scenario, and says whether that gave a plan. If not, the last plan stays.
     pub(super) fn plan(&mut self) -> bool {
-        self.refusal = None;
+        (self.refusal, self.lacking) = (None, None);
+        if self.shown.as_mut().is_some_and(|shown| shown.move_to(&self.link.scenario)) {
+            return true;
+        }
         if needs_fetch(self.scenario()).is_some() {
             return false;
         }
-        let Some((rules, model)) = parts::rules(self.scenario()).zip(self.model()) else { return false };
-        match model.and_then(|model| Planner::with_rules(self.scenario(), model, rules)).and_then(Shown::new) {
-            Ok(shown) => self.shown = Some(shown),
-            Err(refusal) => self.refusal = Some(refusal),
+        match self.planner().map(|planner| planner.and_then(Shown::new)) {
+            Ok(Ok(shown)) => self.shown = Some(shown),
+            Ok(Err(refusal)) => self.refusal = Some(refusal),
+            Err(lack) => self.lacking = Some(lack),
         }
-        self.refusal.is_none()
+        self.refusal.is_none() && self.lacking.is_none()
+    }
+
+    fn planner(&mut self) -> Result<Result<Planner, Error>, parts::Lack> {
+        match self.model()? {
+            Ok(model) => parts::planner(self.scenario(), model),
+            Err(refusal) => Ok(Err(refusal)),
+        }
     }
 
     /// Plans a link that has just been opened. A key that stops it is reported and dropped, and the rest still apply.

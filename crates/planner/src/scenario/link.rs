@@ -1,6 +1,6 @@
 //! Share links: scenarios in a URL's fragment.
 
-use super::{Scenario, all_keys};
+use super::{MOST_ERRORS, Scenario, all_keys};
 use crate::Error;
 use crate::words::quoted;
 
@@ -10,8 +10,6 @@ pub const LINK_VERSION: &str = "1";
 pub const LINK_LIMIT: usize = 64 << 10;
 /// Marks the keys of the pinned scenario.
 const PINNED: &str = "pin.";
-/// A mangled link can hold thousands of bad keys; more messages than this would help no one.
-const MOST_ERRORS: usize = 8;
 
 /// What a link holds.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,7 +60,10 @@ impl Link {
         for (prefix, scenario) in [("", Some(&self.scenario)), (PINNED, self.pinned.as_ref())] {
             let mut left: Vec<_> = scenario.into_iter().flat_map(Scenario::values).collect();
             // In the table's order, so that one scenario has one link.
-            for key in all_keys() {
+            let mut keys = all_keys();
+            while !left.is_empty()
+                && let Some(key) = keys.next()
+            {
                 if let Some(index) = left.iter().position(|(held, _)| *held == key) {
                     writer.append_pair(&[prefix, key.name].concat(), &left.swap_remove(index).1.to_string());
                 }

@@ -17,6 +17,9 @@ use crate::Error;
 use crate::engines::{self, Engine};
 use crate::words::nearest;
 
+/// A mangled link can hold thousands of bad keys; more messages than this would help no one.
+const MOST_ERRORS: usize = 8;
+
 /// The keys that have been set. Every value has been checked against its key; the rest take their defaults.
 #[derive(Clone, Debug, Default)]
 pub struct Scenario {
@@ -29,24 +32,38 @@ pub fn all_keys() -> impl Iterator<Item = &'static Key> {
 }
 
 impl Scenario {
-    /// Reads names and values. A bad pair is reported, and the rest still apply.
+    /// Reads names and values. The first few bad pairs are reported, and the good ones still apply.
     pub fn from_pairs<'a>(pairs: &[(&'a str, &'a str)]) -> (Self, Vec<Error>) {
         let mut scenario = Self::default();
         // The engine goes first, since it decides what its own keys mean.
         let is_engine = |pair: &&(&str, &str)| same_name(pair.0, keys::ENGINE.name);
         let ordered = pairs.iter().filter(is_engine).chain(pairs.iter().filter(|pair| !is_engine(pair)));
-        let errors = ordered.filter_map(|(name, text)| scenario.set(name, text).err()).collect();
+        let mut errors: Vec<Error> = Vec::new();
+        for (name, text) in ordered {
+            // Wording an error is slow, since it looks for the nearest name. Past the first few, a key gets one at most.
+            let is_new = |key: &Key| errors.iter().all(|error| error.field != key.name);
+            if errors.len() < MOST_ERRORS || scenario.known_key(name).is_some_and(is_new) {
+                errors.extend(scenario.set(name, text).err());
+            }
+        }
+        errors.truncate(MOST_ERRORS);
         (scenario, errors)
     }
 
     /// The key with this name, in snake or kebab case, preferring the chosen engine's.
     pub fn key(&self, name: &str) -> Result<&'static Key, Error> {
-        let known = || keys::ALL.iter().chain(self.engine().keys).copied().chain(all_keys());
-        let exact = known().find(|key| key.name == name);
-        exact.or_else(|| known().find(|key| same_name(key.name, name))).ok_or_else(|| {
-            let nearest = nearest(name, &mut known().map(|key| key.name));
+        self.known_key(name).ok_or_else(|| {
+            let nearest = nearest(name, &mut self.keys().map(|key| key.name));
             Error::new(&name.chars().take(60).collect::<String>(), format!("unknown key; the nearest is {nearest}"))
         })
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &'static Key> {
+        keys::ALL.iter().chain(self.engine().keys).copied().chain(all_keys())
+    }
+
+    fn known_key(&self, name: &str) -> Option<&'static Key> {
+        self.keys().find(|key| key.name == name).or_else(|| self.keys().find(|key| same_name(key.name, name)))
     }
 
     /// Sets a key from text as people type it. Empty text unsets it, and an error changes nothing.

@@ -135,3 +135,11 @@ fn capacity_is_what_the_driver_offers() {
         assert_eq!(device::Device::named(id).unwrap().capacity, Bytes::mib(mib), "{id}");
     }
 }
+
+#[test]
+fn a_link_of_thousands_of_mistakes_names_eight_and_keeps_its_good_keys() {
+    let mistakes: String = (0..3000).map(|index| format!("k{index}=1&device=z&")).collect();
+    let (link, errors) = Link::parse(&format!("{mistakes}seq=8k&batch=x&batch=y"));
+    assert_eq!(errors.len(), 8);
+    assert_eq!(link.scenario, scenario("seq=8192"));
+}

@@ -7,7 +7,8 @@ use super::table::{Row, table};
 use super::{Context, remark};
 use crate::components::button;
 use crate::components::note_list;
-use crate::dom::{Views, value_of};
+use crate::details::text_area::TextArea;
+use crate::dom::Views;
 use crate::session::{Session, Shown};
 
 pub(super) fn tab(Context { session, log_text, log, .. }: Context) -> AnyView {
@@ -24,16 +25,7 @@ pub(super) fn tab(Context { session, log_text, log, .. }: Context) -> AnyView {
         None => Vec::new(),
     });
     view! {
-        <label class="remark">
-            "A start-up log of vLLM, SGLang or llama.cpp. It stays in this browser."
-            <textarea
-                rows="5"
-                wrap="off"
-                spellcheck="false"
-                prop:value=log_text.get_untracked()
-                on:input=move |event| log_text.set(value_of(&event))
-            ></textarea>
-        </label>
+        <TextArea label="A start-up log of vLLM, SGLang or llama.cpp. It stays in this browser." text=log_text />
         <div class="actions">{button("Check this log", check)}</div>
         {outcome}
     }

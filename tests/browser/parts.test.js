@@ -1,0 +1,83 @@
+// The page's wasm comes in parts. These tests hold some back, as a slow or broken connection would.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { TINY } from "./support/checkpoints.js";
+import { GIB, PlannerPage, becomes, useSite } from "./support/planner.js";
+
+const harness = useSite();
+// 2 × 32 layers × 8 heads × 128 × 2 bytes × 32,768 tokens is 4 GiB.
+const LLAMA = "#model=meta-llama/Llama-3.1-8B-Instruct&batch=1&seq=32768";
+
+/** Opens a link while the wasm files that match are held back, until `release` lets them come or `fail` is set. */
+async function openHolding(t, link, isHeld) {
+  const page = await harness.newPage(t);
+  const { promise: released, resolve: release } = withResolvers();
+  const network = { release, fails: false };
+  await page.route("**/*.wasm", async (route) => {
+    const [, file] = route.request().url().match(/[0-9a-f]{16}-(.*)\.wasm/);
+    if (file === "main" || !isHeld(file)) return route.continue();
+    await released;
+    return network.fails ? route.abort() : route.continue();
+  });
+  await page.goto(harness.site.url + link);
+  return [new PlannerPage(page), network];
+}
+
+function withResolvers() {
+  let resolve;
+  return { promise: new Promise((settle) => (resolve = settle)), resolve };
+}
+
+test("the main module alone gives the opening example, and follows the sliders", async (t) => {
+  const [planner] = await openHolding(t, "", () => true);
+  // 8 sequences × 4,096 tokens × 2 × 64 layers × 8 heads × 128 × 2 bytes.
+  await becomes(planner.term("kv_cache"), 8 * GIB);
+  await planner.slide("Sequence length", "ArrowRight", 4);
+  await becomes(planner.term("kv_cache"), 16 * GIB);
+  assert.equal(await planner.alert.count(), 0);
+});
+
+for (const engine of ["vllm", "sglang", "llama-cpp", "transformers"]) {
+  test(`a link to ${engine} waits for no code that it does not use`, async (t) => {
+    const isOwn = (file) => file === "shared" || file.split("-").includes(engine.replace("-", "_"));
+    const [planner] = await openHolding(t, `${LLAMA}&engine=${engine}`, (file) => !isOwn(file));
+    await planner.ready();
+    await becomes(planner.terms, await (await harness.open(t, `${LLAMA}&engine=${engine}`)).terms());
+  });
+}
+
+test("what is done before the parts arrive takes effect when they do", async (t) => {
+  const [planner, network] = await openHolding(t, LLAMA, () => true);
+  await planner.chooseEngine("vLLM");
+  await planner.box("Concurrent sequences").fill("3");
+  await planner.page.locator("[data-row=kv_cache] button").click();
+  await planner.button("Embed").click();
+  network.release();
+  await becomes(planner.term("kv_cache"), 12 * GIB);
+  await becomes(planner.text(".caption:not(.summary)"), /vLLM$/);
+  await becomes(planner.text("[data-row=kv_cache]"), /×/);
+  await becomes(planner.text("dialog"), /engine="vllm"/);
+});
+
+test("a file that is dropped before its reader arrives is read", async (t) => {
+  const [planner, network] = await openHolding(t, LLAMA, () => true);
+  await planner.ready();
+  await planner.drop({ "config.json": JSON.stringify(TINY) });
+  network.release();
+  await becomes(planner.key("config"), /./);
+  assert.equal(await planner.alert.count(), 0);
+});
+
+test("a failed download is named, loses nothing, and can be tried again", async (t) => {
+  const [planner, network] = await openHolding(t, `${LLAMA}&engine=vllm`, () => true);
+  network.fails = true;
+  network.release();
+  await becomes(() => planner.alert.allTextContents().then(String), /settings and tabs.*could not be downloaded/s);
+  assert.equal(await planner.key("engine")(), "vllm");
+  network.fails = false;
+  await planner.button("Try again").click();
+  await becomes(planner.term("kv_cache"), 4 * GIB);
+  await becomes(() => planner.alert.count(), 0);
+});
