@@ -1,14 +1,15 @@
 import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { folderWith, run } from "../package/support/outside.js";
 import { TINY, TINY_PARAMETERS } from "./support/checkpoints.js";
+import { builtCommand } from "./support/command.js";
 import { openHost } from "./support/host.js";
 import { GIB, Instrument, becomes, useSite } from "./support/planner.js";
-import { DIST, ROOT, serveFolder } from "./support/server.js";
+import { DIST, serveFolder } from "./support/server.js";
 
 const harness = useSite();
 
@@ -94,7 +95,7 @@ test("the widget works in a MkDocs site, from the two lines in a Markdown page",
 });
 
 test("the page, the widget and the command line give the same plan for every catalogue model", async (t) => {
-  const command = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/vramplan");
+  const command = builtCommand();
   const planner = await harness.open(t);
   await planner.picker("Model").click();
   const models = await planner.page.getByRole("listbox").getByRole("option").allTextContents();

@@ -10,11 +10,11 @@ const harness = useSite();
 // 2 × 32 layers × 8 heads × 128 × 2 bytes × 32,768 tokens is 4 GiB.
 const LLAMA = "#model=meta-llama/Llama-3.1-8B-Instruct&batch=1&seq=32768";
 
-/** Opens a link while the wasm files that match are held back, until `release` lets them come or `fail` is set. */
+/** Opens a link while the wasm files that match are held back, until `release`. With `fails`, they never come. */
 async function openHolding(t, link, isHeld) {
   const page = await harness.newPage(t);
-  const { promise: released, resolve: release } = withResolvers();
-  const network = { release, fails: false };
+  const network = { fails: false };
+  const released = new Promise((resolve) => (network.release = resolve));
   await page.route("**/*.wasm", async (route) => {
     const [, file] = route.request().url().match(/[0-9a-f]{16}-(.*)\.wasm/);
     if (file === "main" || !isHeld(file)) return route.continue();
@@ -23,11 +23,6 @@ async function openHolding(t, link, isHeld) {
   });
   await page.goto(harness.site.url + link);
   return [new PlannerPage(page), network];
-}
-
-function withResolvers() {
-  let resolve;
-  return { promise: new Promise((settle) => (resolve = settle)), resolve };
 }
 
 test("the main module alone gives the opening example, and follows the sliders", async (t) => {
@@ -50,15 +45,15 @@ for (const engine of ["vllm", "sglang", "llama-cpp", "transformers"]) {
 
 test("what is done before the parts arrive takes effect when they do", async (t) => {
   const [planner, network] = await openHolding(t, LLAMA, () => true);
-  await planner.chooseEngine("vLLM");
+  await planner.chooseEngine("Transformers");
   await planner.box("Concurrent sequences").fill("3");
   await planner.page.locator("[data-row=kv_cache] button").click();
   await planner.button("Embed").click();
   network.release();
   await becomes(planner.term("kv_cache"), 12 * GIB);
-  await becomes(planner.text(".caption:not(.summary)"), /vLLM$/);
+  await becomes(planner.text(".caption:not(.summary)"), /Transformers$/);
   await becomes(planner.text("[data-row=kv_cache]"), /×/);
-  await becomes(planner.text("dialog"), /engine="vllm"/);
+  await becomes(planner.text("dialog"), /engine="transformers"/);
 });
 
 test("a file that is dropped before its reader arrives is read", async (t) => {
@@ -71,11 +66,11 @@ test("a file that is dropped before its reader arrives is read", async (t) => {
 });
 
 test("a failed download is named, loses nothing, and can be tried again", async (t) => {
-  const [planner, network] = await openHolding(t, `${LLAMA}&engine=vllm`, () => true);
+  const [planner, network] = await openHolding(t, `${LLAMA}&engine=llama-cpp`, () => true);
   network.fails = true;
   network.release();
   await becomes(() => planner.alert.allTextContents().then(String), /settings and tabs.*could not be downloaded/s);
-  assert.equal(await planner.key("engine")(), "vllm");
+  assert.equal(await planner.key("engine")(), "llama-cpp");
   network.fails = false;
   await planner.button("Try again").click();
   await becomes(planner.term("kv_cache"), 4 * GIB);

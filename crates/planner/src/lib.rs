@@ -18,17 +18,17 @@
 //! [`Planner`].
 
 pub mod accuracy;
-pub mod cache;
+mod cache;
 pub mod chart;
 pub mod command;
 pub mod device;
 pub mod engines;
 mod error;
-pub mod forward;
+mod forward;
 mod markdown;
 pub mod memory;
 pub mod offload;
-pub mod parallel;
+mod parallel;
 mod plan;
 mod planner;
 pub mod profile;

@@ -23,7 +23,7 @@ pub fn lint() -> Result<()> {
     run(&mut command(Tool::Mypy)?)?;
     node_modules()?;
     run(program("npm")?.args(["run", "--silent", "lint"]))?;
-    run(command(Tool::Shellcheck)?.arg(".ci/run"))
+    run(command(Tool::Shellcheck)?.args([".ci/run", "fuzz/run"]))
 }
 
 /// Runs the native tests, the planner's tests in wasm, and then those of the built site and package.

@@ -48,8 +48,8 @@ export function llamaTensors({ hidden_size: width, intermediate_size: inner, voc
   return [...layers.flat(), ...Object.entries(outer)];
 }
 
-const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer);
-const u64 = (value) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
+export const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer);
+export const u64 = (value) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
 
 /** A file that starts with `head`, and whose remaining bytes up to `size` are zeros that are never stored. */
 export const sparse = (head, size = Buffer.byteLength(head)) => ({ head: Buffer.from(head), size });

@@ -139,19 +139,17 @@ impl Session {
 
     /// Sets a key from a slider or the chart's marker.
     pub fn drag(self, key: &'static Key, text: &str) {
-        self.set(key, text, Change::Moved(key), Some(DRAG_PAUSE));
+        self.set(key, text, Change::Moved(key), Some(DRAG_PAUSE), false);
     }
 
     /// Sets a key from a list or a button.
     pub fn choose(self, key: &'static Key, text: &str) {
-        self.set(key, text, Change::Stepped, None);
+        self.set(key, text, Change::Stepped, None, false);
     }
 
     /// Sets a key from a box that is being typed in, which keeps the text as it was typed.
     pub fn type_in(self, key: &'static Key, text: &str) {
-        if self.set(key, text, Change::Moved(key), Some(TYPING_PAUSE)) {
-            self.state.write_value().drafts.push(Draft { key, text: text.to_owned(), mistake: None });
-        }
+        self.set(key, text, Change::Moved(key), Some(TYPING_PAUSE), true);
     }
 
     /// Ends the typing in a key's box. Good text takes its usual form; a mistake stays.
@@ -190,22 +188,20 @@ impl Session {
         self.refresh();
     }
 
-    /// Returns whether the text was good. If not, it is kept for the key's box.
-    fn set(self, key: &'static Key, text: &str, change: Change, pause: Option<u64>) -> bool {
+    /// Text that is being typed, or that is wrong, is kept for the key's box.
+    fn set(self, key: &'static Key, text: &str, change: Change, pause: Option<u64>, is_typed: bool) {
         let mut state = self.state.write_value();
+        let mistake = state.link.scenario.set(key.name, text).err();
+        let is_good = mistake.is_none();
+        if is_good && *key == keys::SEQ {
+            command::release_length(&mut state.link.scenario);
+        }
         state.drafts.retain(|draft| draft.key != key);
-        let Err(mistake) = state.link.scenario.set(key.name, text) else {
-            if *key == keys::SEQ {
-                command::release_length(&mut state.link.scenario);
-            }
-            drop(state);
-            self.replan(change, pause);
-            return true;
-        };
-        state.drafts.push(Draft { key, text: text.to_owned(), mistake: Some(mistake) });
+        if is_typed || !is_good {
+            state.drafts.push(Draft { key, text: text.to_owned(), mistake });
+        }
         drop(state);
-        self.redraw(pause);
-        false
+        if is_good { self.replan(change, pause) } else { self.redraw(pause) }
     }
 
     fn replan(self, change: Change, pause: Option<u64>) {
