@@ -1,10 +1,14 @@
 // The page's wasm comes in parts. These tests hold some back, as a slow or broken connection would.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 
 import { TINY } from "./support/checkpoints.js";
 import { GIB, PlannerPage, becomes, useSite } from "./support/planner.js";
+import { DIST } from "./support/server.js";
 
 const harness = useSite();
 // 2 × 32 layers × 8 heads × 128 × 2 bytes × 32,768 tokens is 4 GiB.
@@ -34,6 +38,16 @@ test("the main module alone gives the opening example, and follows the sliders",
   assert.equal(await planner.alert.count(), 0);
 });
 
+test("a first visit downloads under 250 KB, gzipped, before its first result", async (t) => {
+  const before = harness.site.requests.length;
+  const [planner] = await openHolding(t, "", () => true);
+  await planner.ready();
+  const names = harness.site.requests.slice(before).map(({ url }) => url.split("/").pop() || "index.html");
+  const sizes = names.map((name) => gzipSync(readFileSync(join(DIST, name)), { level: 9 }).length);
+  const total = sizes.reduce((sum, size) => sum + size);
+  assert.ok(total > 100_000 && total < 250_000, `${names}: ${sizes}`);
+});
+
 for (const engine of ["vllm", "sglang", "llama-cpp", "transformers"]) {
   test(`a link to ${engine} waits for no code that it does not use`, async (t) => {
     const isOwn = (file) => file === "shared" || file.split("-").includes(engine.replace("-", "_"));
@@ -45,10 +59,12 @@ for (const engine of ["vllm", "sglang", "llama-cpp", "transformers"]) {
 
 test("what is done before the parts arrive takes effect when they do", async (t) => {
   const [planner, network] = await openHolding(t, LLAMA, () => true);
+  await planner.ready();
   await planner.chooseEngine("Transformers");
   await planner.box("Concurrent sequences").fill("3");
   await planner.page.locator("[data-row=kv_cache] button").click();
   await planner.button("Embed").click();
+  assert.equal(await planner.page.locator("[aria-busy=true]").count(), 1);
   network.release();
   await becomes(planner.term("kv_cache"), 12 * GIB);
   await becomes(planner.text(".caption:not(.summary)"), /Transformers$/);

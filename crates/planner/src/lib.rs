@@ -18,17 +18,17 @@
 //! [`Planner`].
 
 pub mod accuracy;
-mod cache;
+pub mod cache;
 pub mod chart;
 pub mod command;
 pub mod device;
 pub mod engines;
 mod error;
-mod forward;
+pub mod forward;
 mod markdown;
 pub mod memory;
 pub mod offload;
-mod parallel;
+pub mod parallel;
 mod plan;
 mod planner;
 pub mod profile;

@@ -2,7 +2,7 @@
 
 use crate::{
     process::{file_names, root, run},
-    site::{self, Profile},
+    site,
     tools::{Tool, command, node_modules, program},
     wasm,
 };
@@ -28,7 +28,7 @@ pub fn pack() -> Result<()> {
 }
 
 fn build_wasm(package: &Path) -> Result<()> {
-    let linked = wasm::compile("vramplan-wasm", Profile::Release, &[])?;
+    let linked = wasm::compile("vramplan-wasm", "npm", &[])?;
     let options = ["--target", "web", "--omit-default-module-path", "--out-name", "bindings", "--out-dir"];
     run(command(Tool::WasmBindgen)?.args(options).arg(package).arg(linked))?;
     let module = package.join("bindings_bg.wasm");

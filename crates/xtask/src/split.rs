@@ -39,7 +39,10 @@ pub struct Split {
 pub fn build(profile: Profile) -> Result<Split> {
     // The splitter follows relocations to see what each part reaches. The data lies after the stack, and an address
     // under 1 MiB is a byte shorter.
-    let linked = wasm::compile("vramplan-web", profile, &["--emit-relocs", "-zstack-size=524288"])?;
+    let linked = match profile {
+        Profile::Release => wasm::compile("vramplan-web", "wasm", &["--emit-relocs", "-zstack-size=524288"])?,
+        Profile::Dev => wasm::compile("vramplan-web", "dev", &["--emit-relocs"])?,
+    };
     let folder = linked.with_extension("split");
     if folder.exists() {
         fs::remove_dir_all(&folder)?;

@@ -2,7 +2,6 @@
 
 use crate::{
     process::{root, run},
-    site::Profile,
     tools::{Tool, WASM_TARGET, program, wasm_program},
 };
 use anyhow::{Result, ensure};
@@ -30,9 +29,9 @@ const SHRINKING: [&str; 8] = [
     "--strip-producers",
 ];
 
-/// Compiles a package's library, and gives the path of its wasm.
-pub fn compile(package: &str, profile: Profile, linker_options: &[&str]) -> Result<PathBuf> {
-    let (profile, folder) = if profile == Profile::Release { ("wasm", "wasm") } else { ("dev", "debug") };
+/// Compiles a package's library with one of Cargo's profiles, and gives the path of its wasm.
+pub fn compile(package: &str, profile: &str, linker_options: &[&str]) -> Result<PathBuf> {
+    let folder = if profile == "dev" { "debug" } else { profile };
     let options = ["rustc", "--lib", "--locked", "--package", package, "--profile", profile, "--target", WASM_TARGET];
     let linker_options = linker_options.iter().map(|option| format!("-Clink-arg={option}"));
     run(wasm_program("cargo")?.args(options).arg("--").args(linker_options))?;

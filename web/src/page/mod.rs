@@ -72,9 +72,10 @@ impl Context {
     }
 }
 
-/// Draws the page into `container`, for as long as the document lasts.
+/// Draws the page in place of what `container` holds, for as long as the document lasts.
 #[wasm_bindgen(js_name = startPage)]
 pub fn start_page(container: HtmlElement) {
+    container.set_text_content(None);
     mount_to(container, || {
         let address = Address::default();
         let writer = address.clone();
@@ -109,7 +110,7 @@ fn Page(session: Session) -> impl IntoView {
                         </section>
                         {context.place(|details| details.settings)}
                     </div>
-                    <div class="result">
+                    <div class="result" aria-busy=session.watch(Box::new(|state| state.is_waiting().to_string()))>
                         <section class="answer" aria-label="Result">
                             <Problems session />
                             {context.place(|details| details.dismissal)}

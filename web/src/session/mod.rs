@@ -232,8 +232,9 @@ impl Session {
         self.state.write_value().waiting.get_or_insert(change);
         spawn_local(async move {
             let has_arrived = download.await;
-            // A widget may have been removed since.
-            let Some(change) = self.state.try_update_value(|state| state.waiting.take()).flatten() else { return };
+            // Since then, a widget may have been removed, or the scenario may have become one that lacks nothing.
+            let awaited = |state: &mut State| state.waiting.take().filter(|_| state.lacking.is_some());
+            let Some(change) = self.state.try_update_value(awaited).flatten() else { return };
             if !has_arrived {
                 self.state.write_value().refusal = Some(Error::new("download", parts::UNLOADED));
                 return self.refresh();

@@ -112,6 +112,11 @@ impl State {
         self.drafts.iter().filter_map(|draft| draft.mistake.as_ref()).chain(&self.mistakes).chain(&self.refusal)
     }
 
+    /// Whether the plan on screen is behind the scenario, until a download ends.
+    pub fn is_waiting(&self) -> bool {
+        self.lacking.is_some() && self.refusal.is_none()
+    }
+
     /// Whether something is wrong with a key.
     pub fn is_wrong(&self, key: &Key) -> bool {
         self.problems().any(|problem| problem.field == key.name)

@@ -186,7 +186,7 @@ fn the_manual_lists_every_model_type() {
 
 #[test]
 fn the_manuals_example_of_a_family_is_a_row_of_the_table() {
-    let row = include_str!("../../../../docs/models.md").lines().find(|line| line.starts_with("family(")).unwrap();
+    let row = include_str!("../../../../docs/extending.md").lines().find(|line| line.starts_with("family(")).unwrap();
     assert!(include_str!("../../src/families/dense.rs").contains(row), "{row}");
 }
 
