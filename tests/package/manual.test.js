@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { exec } from "node:child_process";
-import { chmodSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { after, test } from "node:test";
 
@@ -43,6 +43,8 @@ const project = projectWith({
     <script type="module">import "vramplan/widget"; import "./example.js";</script>`,
 });
 chmodSync(join(project, "docker"), 0o755);
+// Real files are over 4 GiB, which is where Node goes wrong.
+truncateSync(join(project, "model.gguf"), 2 ** 32);
 for (const folder of ["tests", "fuzz"]) symlinkSync(join(ROOT, folder), join(project, folder));
 const harness = useSite();
 
