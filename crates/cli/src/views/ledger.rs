@@ -24,8 +24,7 @@ pub(super) fn show(answer: &mut Answer) -> Result<String> {
             grouped(plan.limits.max_seq)
         ));
         sections.push(answer.notes());
-        let has_fixes = !plan.outcome.fits() && !arguments.has("profile");
-        sections.extend(has_fixes.then(|| "--fixes lists the changes that make it fit.\n".into()));
+        sections.extend((!plan.outcome.fits()).then(|| "--fixes lists the changes that make it fit.\n".into()));
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
     })

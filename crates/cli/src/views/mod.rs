@@ -31,9 +31,9 @@ pub struct View {
 enum Show {
     /// It needs no model.
     Facts(fn(&Arguments) -> Result<String>),
-    /// It shows this plan.
+    /// It asks this planner.
     This(fn(&mut Answer) -> Result<String>),
-    /// It plans other scenarios, or hands this one on.
+    /// It makes planners of its own, or hands the scenario on, so a profile would be lost.
     Others(fn(&mut Answer) -> Result<String>),
 }
 
@@ -66,10 +66,10 @@ const fn view(usage: &'static str, show: Show, help: &'static str) -> View {
 /// Every view.
 #[rustfmt::skip]
 pub const VIEWS: &[View] = &[
-    view("fixes", Others(advice::fixes), "List the smallest changes that make it fit"),
-    view("frontier", Others(advice::frontier), "List the longest sequence that fits at each batch and KV dtype"),
-    view("which-devices", Others(advice::devices), "List the fewest GPUs of each kind on which it fits"),
-    view("which-models", Others(advice::models), "List the catalogue models that fit these GPUs and this load"),
+    view("fixes", This(advice::fixes), "List the smallest changes that make it fit"),
+    view("frontier", This(advice::frontier), "List the longest sequence that fits at each batch and KV dtype"),
+    view("which-devices", This(advice::devices), "List the fewest GPUs of each kind on which it fits"),
+    view("which-models", This(advice::models), "List the catalogue models that fit these GPUs and this load"),
     view("mixes", Others(advice::mixes), "List how each GGUF mix fares in llama.cpp"),
     view("compare [CHANGES]", Others(comparisons::compare), "Compare with changes such as 'kv_dtype=fp8&gpus=2', or with a link's pinned plan"),
     view("speed", This(advice::speed), "Print an upper bound on decode speed"),
@@ -94,7 +94,7 @@ impl View {
         self.usage.split_once(' ').map(|(_, value)| value)
     }
 
-    /// Whether it needs only the one plan, and so works for an engine that a profile describes.
+    /// Whether it works for an engine that a profile describes.
     pub fn suits_a_profile(&self) -> bool {
         matches!(self.show, This(_))
     }

@@ -73,9 +73,24 @@ fn a_profile_is_read_unless_it_is_past_32_mib() {
     let padded = |length: usize| file(&[b"{}".to_vec(), vec![b' '; length - 2]].concat());
     let (_file, path) = padded(2);
     assert_eq!(plan(&[LLAMA, "--seq", "32k", "--profile", &path]).json()["cache"]["logical_bytes"], 4_u64 << 30);
-    plan(&[LLAMA, "--profile", &path, "--fixes"]).refused("cannot be used with");
+    plan(&[LLAMA, "--profile", &path, "--link"]).refused("cannot be used with");
     let (_file, path) = padded((32 << 20) + 1);
     plan(&[LLAMA, "--profile", &path]).refused("limit of 32 MiB");
+}
+
+#[test]
+fn fixes_and_sweeps_keep_a_profile() {
+    let (_file, path) = file(br#"{"caches": [{"name": "Ballast", "units": "12", "bytes": "1024 * 1024 * 1024"}]}"#);
+    let over = [LLAMA, "--device", "rtx-4090", "--profile", &path];
+    let fixes = run(vramplan(&over).arg("--fixes")).out;
+    let flags: Vec<_> = fixes.lines().filter(|line| line.starts_with("  --")).collect();
+    assert!(!flags.is_empty(), "{fixes}");
+    for flags in flags {
+        assert_eq!(run(vramplan(&over).args(shlex::split(flags).unwrap())).status, 0, "{flags}");
+    }
+    for sweep in ["--frontier", "--which-devices", "--which-models"] {
+        assert_ne!(run(vramplan(&over).arg(sweep)).out, run(vramplan(&over[..3]).arg(sweep)).out, "{sweep}");
+    }
 }
 
 #[test]
