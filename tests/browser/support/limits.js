@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateSync } from "node:zlib";
 
-import { TINY, gguf, llamaTensors, safetensors, sparse } from "./checkpoints.js";
+import { TINY, gguf, llamaTensors, safetensors, sparse, u32, u64 } from "./checkpoints.js";
 import { ROOT } from "./server.js";
 
 const [KIB, MIB] = [2 ** 10, 2 ** 20];
@@ -12,8 +12,6 @@ const CONFIG = JSON.stringify(TINY);
 const GGUF = "Llama-3.2-1B-Instruct.Q8_0.gguf";
 const LOG = readFileSync(join(ROOT, "fuzz/seeds/log/vllm.txt"), "utf8");
 
-const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer);
-const u64 = (value) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
 const withField = (value) => `${CONFIG.slice(0, -1)},"extra":${value}}`;
 const config = (text) => ({ files: { "config.json": sparse(text) } });
 const packed = (text) => `1.${deflateSync(text).toString("base64url")}`;
