@@ -22,59 +22,69 @@ const DRAGS = [
   ["The widget: Nemotron 3 Ultra, vLLM", `embed.html${linkTo(under(NEMOTRON, "vllm"))}`],
 ];
 
+/** A machine's speed drifts within seconds, so a page and the peer take turns of this many inputs. */
+const TURN = 20;
+const INPUTS = 200;
+
 /**
  * Moves a slider to and fro over nine stops, once a frame. It runs in the page.
  * @param {HTMLInputElement} slider
+ * @param {[first: number, count: number]} moves
  * @returns {Promise<number[]>}
  */
-async function drag(slider) {
+async function drag(slider, [first, count]) {
   const span = Math.min(8, Number(slider.max));
-  const from = Math.max(0, Math.min(Number(slider.value) - 4, Number(slider.max) - span));
+  globalThis.firstStop ??= Math.max(0, Math.min(Number(slider.value) - 4, Number(slider.max) - span));
   const times = [];
-  for (let move = 0; move < 200; move++) {
+  for (let move = first; move < first + count; move++) {
     await new Promise(requestAnimationFrame);
     const start = performance.now();
+    const stop = globalThis.firstStop + Math.abs((move % (2 * span)) - span);
     // Through the prototype, as a user's drag is, so that a React page sees it too.
-    Reflect.set(HTMLInputElement.prototype, "value", String(from + Math.abs((move % (2 * span)) - span)), slider);
+    Reflect.set(HTMLInputElement.prototype, "value", String(stop), slider);
     slider.dispatchEvent(new Event("input", { bubbles: true }));
     // Views are updated in microtasks.
     for (let turn = 0; turn < 20; turn++) await null;
     document.body.getBoundingClientRect();
     times.push(performance.now() - start);
   }
+  // What follows a pause must not run in the other page's turn.
+  await new Promise((resolve) => setTimeout(resolve, 250));
   return times;
 }
 
 /**
- * Times the first slider of the site in `PEER_SITE`, since only ratios carry over between machines.
- * @param {Bench} bench
- * @param {string} label
- * @returns {Promise<[string, number[]][]>} No rows, if there is no such site.
+ * Each slider's times, taken in turns.
+ * @param {import("playwright-core").Locator[]} sliders
+ * @returns {Promise<number[][]>}
  */
-async function dragPeer({ browser }, label) {
-  if (!process.env.PEER_SITE) return [];
-  const [peer, page] = await Promise.all([serveFolder(process.env.PEER_SITE), newPage(browser)]);
-  await page.goto(peer.url);
-  const times = await page.getByRole("slider").first().evaluate(drag);
-  await page.close();
-  peer.close();
-  return [[label, times]];
+async function dragInTurns(sliders) {
+  const times = sliders.map(() => []);
+  for (let first = 0; first < INPUTS; first += TURN) {
+    for (const [index, slider] of sliders.entries()) times[index].push(...(await slider.evaluate(drag, [first, TURN])));
+  }
+  return times;
 }
 
-/** @param {Bench} bench */
+/**
+ * With another calculator's built site in `PEER_SITE`, its first slider is timed beside each of ours.
+ * @param {Bench} bench
+ */
 export async function inputs(bench) {
-  const timings = [
-    ...(await dragPeer(bench, "The peer, before")),
-    ...(await inTurn(DRAGS, async ([label, path, name = "Sequence length"]) => [
-      label,
-      await onPage(bench, path, (page) => page.getByRole("slider", { name }).evaluate(drag)),
-    ])),
-    ...(await dragPeer(bench, "The peer, after")),
-  ];
-  printTable(
-    ["From input to layout", "Median, ms", "95th percentile, ms"],
-    timings.map(([label, times]) => [label, percentile(times), percentile(times, 0.95)]),
+  const peer = process.env.PEER_SITE && (await serveFolder(process.env.PEER_SITE));
+  const rows = await inTurn(DRAGS, ([label, path, name = "Sequence length"]) =>
+    onPage(bench, path, async (page) => {
+      const other = peer && (await newPage(bench.browser));
+      await other?.goto(peer.url);
+      const sliders = [page.getByRole("slider", { name }), ...(other ? [other.getByRole("slider").first()] : [])];
+      const figures = (await dragInTurns(sliders)).flatMap((times) => [percentile(times), percentile(times, 0.95)]);
+      await other?.close();
+      return [label, ...figures, ...(other ? [(figures[0] / figures[2]).toFixed(2)] : [])];
+    }),
   );
+  peer?.close();
+  const peers = peer ? ["The peer's median", "Its 95th", "Ratio of medians"] : [];
+  printTable(["From input to layout", "Median, ms", "95th percentile, ms", ...peers], rows);
 }
 
 /**

@@ -9,7 +9,7 @@ import { TINY, TINY_PARAMETERS } from "./support/checkpoints.js";
 import { builtCommand } from "./support/command.js";
 import { openHost } from "./support/host.js";
 import { GIB, Instrument, becomes, useSite } from "./support/planner.js";
-import { DIST, serveFolder } from "./support/server.js";
+import { DIST, ROOT, serveFolder } from "./support/server.js";
 
 const harness = useSite();
 

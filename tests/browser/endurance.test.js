@@ -96,6 +96,23 @@ test("dragging, and opening tabs, does not grow the memory", async (t) => {
   assert.ok(later - warm <= 2 ** 18, `${warm} bytes, and then ${later}`);
 });
 
+test("the wasm's memory does not grow as the slower views are redrawn", async (t) => {
+  const page = await harness.newPage(t);
+  await watchMemory(page);
+  await page.goto(harness.site.url);
+  await page.getByRole("tablist").waitFor();
+  const redraw = async (box) => {
+    for (let round = 0; round < 400; round++) {
+      box.dispatchEvent(new Event("change"));
+      for (let turn = 0; turn < 40; turn++) await null;
+    }
+    return globalThis.wasmBytes();
+  };
+  const box = page.locator("[name=gpus]");
+  const warm = await box.evaluate(redraw);
+  assert.equal(await box.evaluate(redraw), warm);
+});
+
 test("a name that looks like markup or shell stays text in the page, the snippet and the exports", async (t) => {
   const name = `"><img src=x onerror=alert(1)>'$(id)</vram-plan>&amp;`;
   const planner = await harness.open(t, "#engine=vllm&seq=1024");

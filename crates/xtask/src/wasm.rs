@@ -24,7 +24,7 @@ const SHRINKING: [&str; 8] = [
     "--low-memory-unused",
     "--skip-pass=merge-similar-functions",
     "--reorder-functions-by-name",
-    "--one-caller-inline-max-function-size=20",
+    "--one-caller-inline-max-function-size=100",
     "--strip-debug",
     "--strip-producers",
 ];

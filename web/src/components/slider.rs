@@ -148,7 +148,7 @@ fn ChoiceSlider(session: Session, key: &'static Key, stops: &'static [&'static s
                 <span
                     class:unavailable=reason.is_some()
                     title=reason.map(str::to_owned)
-                    style:left=live(move || percent(index as u64, last() as u64))
+                    style:left=percent(index as u64, last() as u64)
                 >
                     {stop}
                 </span>

@@ -4,6 +4,7 @@ use std::{cell::RefCell, rc::Rc};
 
 use leptos::ev;
 use leptos::prelude::{window, window_event_listener};
+use vramplan::Link;
 use wasm_bindgen::JsValue;
 use web_sys::History;
 
@@ -21,8 +22,8 @@ pub struct Address(Rc<RefCell<Writer>>);
 
 #[derive(Default)]
 struct Writer {
-    /// A fragment that is still to be written, and whether it is a new entry.
-    waiting: Option<(String, bool)>,
+    /// A link that is still to be written, and whether it is a new entry.
+    waiting: Option<(Link, bool)>,
     last_change: Option<Change>,
     /// Writes that were made ahead. Each interval with nothing to write pays one back.
     owed: u32,
@@ -59,7 +60,7 @@ impl Address {
             writer.write_ahead();
         }
         let is_new_entry = is_new_entry || writer.waiting.as_ref().is_some_and(|(_, is_new)| *is_new);
-        writer.waiting = Some((state.fragment(), is_new_entry));
+        writer.waiting = Some((state.shared(), is_new_entry));
         // A drag's writes come between its frames, not in them.
         let is_drag = matches!(change, Change::Moved(_));
         if !is_drag {
@@ -93,8 +94,8 @@ impl Writer {
 
     /// Writes what is waiting, and says whether that changed the address.
     fn write(&mut self) -> bool {
-        let Some((fragment, is_new_entry)) = self.waiting.take() else { return false };
-        let hash = ["#", &fragment].concat();
+        let Some((link, is_new_entry)) = self.waiting.take() else { return false };
+        let hash = ["#", &link.fragment()].concat();
         let write = if is_new_entry { History::push_state_with_url } else { History::replace_state_with_url };
         // Where the browser refuses, as in a sandboxed frame, Copy link still has the scenario.
         window().location().hash().as_ref() != Ok(&hash)

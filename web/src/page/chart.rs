@@ -1,8 +1,8 @@
 //! The stacked areas over length or batch, with the limit's line and a marker that can be dragged.
 
 use leptos::prelude::*;
-use vramplan::TermId;
 use vramplan::chart::{Axis, Chart, PLOT, Tick, brief};
+use vramplan::{Load, TermId};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, PointerEvent};
 
@@ -55,9 +55,19 @@ pub fn y_labels(ticks: Vec<Tick>) -> Views {
 #[component]
 pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
     // The end of the x axis while the marker is held, so that the axis does not move under the pointer.
-    let held = RwSignal::new(None::<u64>);
-    let sample = move |shown: &Shown| Chart::new(&mut shown.planner.borrow_mut(), axis.get(), held.get());
-    let chart = steady(live(move || session.now(|state| state.shown.as_ref().map(sample))));
+    let held = StoredValue::new(None::<u64>);
+    let hold = move |end| {
+        held.set_value(end);
+        session.refresh();
+    };
+    let chart = steady(session.live(move |shown| {
+        Some(Chart::new(&mut shown.planner.borrow_mut(), axis.get_untracked(), held.get_value()).unmarked())
+    }));
+    let x = move |shown: &Shown| {
+        let Load { batch, seq, .. } = shown.plan.workload;
+        if axis.get_untracked() == Axis::Seq { seq } else { batch }
+    };
+    let mut marker = session.live(move |shown| (x(shown), shown.plan.fullest().total));
     let of_chart = move |read: Box<dyn Fn(&Chart) -> String + Send>| -> Live<String> {
         live(move || chart.read().as_ref().map(&read).unwrap_or_default())
     };
@@ -78,7 +88,7 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
         .into_any()
     };
     let drag = move |event: &PointerEvent| {
-        let Some(end) = held.get() else { return };
+        let Some(end) = held.get_value() else { return };
         let steps = end.min(MARKER_STEPS);
         let step = (place_in_target(event)[0] * steps as f64).round() as u64;
         session.drag(axis.get().key(), &(end * step.max(1) / steps).to_string());
@@ -88,17 +98,27 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
             event
                 .current_target()
                 .inspect(|plot| drop(plot.unchecked_ref::<Element>().set_pointer_capture(event.pointer_id())));
-            held.set(chart.read().as_ref().map(|chart| chart.x_max));
+            let end = chart.read().as_ref().map(|chart| chart.x_max);
+            hold(end);
             // A finger that lands here may be about to scroll.
             if event.pointer_type() != "touch" {
                 drag(&event);
             }
         }
     };
-    let choice =
-        move |label, choice| toggle(label, Box::new(move || axis.get() == choice), Box::new(move || axis.set(choice)));
+    let choice = move |label, choice| {
+        let press = move || {
+            axis.set(choice);
+            session.refresh();
+        };
+        toggle(label, Box::new(move || axis.get() == choice), Box::new(press))
+    };
     let down = |chart: &Chart, size| percent(chart.down(size) as u64, PLOT);
-    let cursor = move |chart: &Chart| [down(chart, chart.usage.total), percent(chart.x, chart.x_max)].join(" auto 0 ");
+    let cursor = live(move || {
+        let (x, total) = marker();
+        let place = |chart: &Chart| [down(chart, total), percent(x, chart.x_max)].join(" auto 0 ");
+        chart.read().as_ref().map(place).unwrap_or_default()
+    });
     view! {
         <figure class="chart">
             <figcaption>
@@ -111,7 +131,7 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
                 aria-label="Stacked chart of the ledger's terms"
                 on:pointerdown=grab
                 on:pointermove=move |event| drag(&event)
-                on:lostpointercapture=move |_| held.set(None)
+                on:lostpointercapture=move |_| hold(None)
             >
                 {labels(Chart::y_ticks, y_labels)}
                 {labels(Chart::x_ticks, x_labels)}
@@ -125,9 +145,9 @@ pub fn AreaChart(session: Session, axis: RwSignal<Axis>) -> impl IntoView {
                 >
                     <span>{of_chart(Box::new(|chart| format!("limit {}", chart.limit.unwrap_or_default())))}</span>
                 </p>
-                <p class="cursor" style:inset=of_chart(Box::new(cursor))>
+                <p class="cursor" style:inset=cursor>
                     <i class="marker"></i>
-                    <span>{of_chart(Box::new(|chart| brief(chart.x)))}</span>
+                    <span>{session.live(move |shown| brief(x(shown)))}</span>
                 </p>
             </div>
         </figure>

@@ -154,9 +154,14 @@ impl State {
 
     /// The fragment of a link to this state.
     pub fn fragment(&self) -> String {
+        self.shared().fragment()
+    }
+
+    /// A link to this state, with the keys that a link must hold written out.
+    pub fn shared(&self) -> Link {
         let planned = self.shown.as_ref().filter(|shown| shown.planner.borrow().scenario() == self.scenario());
         let scenario = planned.map_or_else(|| self.scenario().clone(), Shown::scenario);
-        Link { scenario, pinned: self.link.pinned.clone() }.fragment()
+        Link { scenario, pinned: self.link.pinned.clone() }
     }
 
     /// The model of the user's scenario. Reading one takes longer than planning, so the last is kept.

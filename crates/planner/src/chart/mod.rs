@@ -77,18 +77,21 @@ impl Chart {
         let now = planner.at(load.batch, load.seq);
         let limit = planner.ranks()[now.fullest].is_bounded().then_some(now.usage.limit);
 
-        let mut places: Vec<u64> = (0..=STEPS).map(|step| (x_max * step / STEPS).max(1)).collect();
-        places.insert(places.partition_point(|&place| place < x), x);
-        places.dedup();
+        let places = (0..=STEPS).map(|step| (x_max * step / STEPS).max(1));
         let sample = |x| {
             let point = if axis == Axis::Seq { planner.at(load.batch, x) } else { planner.at(x, load.seq) };
             (x, if point.fullest == now.fullest { point.usage } else { planner.ranks()[now.fullest].evaluate() })
         };
-        let samples = places.into_iter().map(sample).collect();
+        let samples = places.map(sample).collect();
 
         let top = now.usage.total.max(limit.unwrap_or_default()).min(Bytes::LIMIT).scaled(1.08);
         let y_step = Bytes(top.0.div_ceil(6).next_power_of_two());
         Self { axis, x, x_max, usage: now.usage, limit, y_step, y_steps: top.0.div_ceil(y_step.0).max(1), samples }
+    }
+
+    /// The chart without the scenario's own point, so that two charts are equal when only their markers differ.
+    pub fn unmarked(self) -> Self {
+        Self { x: 0, usage: Usage::default(), ..self }
     }
 
     /// How far across `x` is, out of [`PLOT`].

@@ -69,11 +69,7 @@ fn read_call(words: &[String], base: &Scenario, opens_files: bool) -> Result<Pas
 
 /// Lets `seq` set the length again, after a command that left it to the model or the engine.
 pub fn release_length(scenario: &mut Scenario) {
-    for name in LENGTH_KEYS {
-        if let Ok(key) = scenario.key(name) {
-            scenario.unset(key);
-        }
-    }
+    scenario.unset_where(&|key| LENGTH_KEYS.contains(&key.name));
 }
 
 fn within_limit(length: usize) -> Result<(), Error> {

@@ -90,7 +90,11 @@ impl Scenario {
 
     /// Returns a key to its default.
     pub fn unset(&mut self, key: &Key) {
-        self.values.retain(|(held, _)| *held != key);
+        self.unset_where(&|held| held == key);
+    }
+
+    pub(crate) fn unset_where(&mut self, is_meant: &dyn Fn(&Key) -> bool) {
+        self.values.retain(|(held, _)| !is_meant(held));
     }
 
     /// The keys that are set, with their values.
