@@ -10,8 +10,3 @@ mod page;
 mod parts;
 mod session;
 mod widget;
-
-/// Smaller and quicker than the standard library's.
-#[cfg(target_family = "wasm")]
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

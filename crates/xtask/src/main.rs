@@ -4,6 +4,7 @@ mod check;
 mod pack;
 mod process;
 mod serve;
+mod shrink;
 mod site;
 mod split;
 mod tools;

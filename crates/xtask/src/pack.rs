@@ -2,7 +2,7 @@
 
 use crate::{
     process::{file_names, root, run},
-    site,
+    shrink, site,
     tools::{Tool, command, node_modules, program},
     wasm,
 };
@@ -32,7 +32,7 @@ fn build_wasm(package: &Path) -> Result<()> {
     let options = ["--target", "web", "--omit-default-module-path", "--out-name", "bindings", "--out-dir"];
     run(command(Tool::WasmBindgen)?.args(options).arg(package).arg(linked))?;
     let module = package.join("bindings_bg.wasm");
-    let shrunk = wasm::shrink(&module)?;
+    let shrunk = shrink::wasm(fs::read(&module)?)?;
     fs::write(package.join("wasm-as-script.js"), wasm::as_script(&shrunk))?;
     Ok(fs::write(module, shrunk)?)
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     process::{file_names, root, run},
+    shrink,
     split::{self, Split},
     tools::{Tool, command},
     wasm,
@@ -43,7 +44,7 @@ pub fn finish_staged_page() -> Result<()> {
     let stem = write_wasm(&folder, &split)?;
     let files = serde_json::to_string(&serde_json::to_string(&split.parts)?)?;
     let script = fill(script("page")?, &[("\"FILES\"", &files)])?;
-    let page = fill(fs::read_to_string(folder.join("index.html"))?, &[("PAGE_SCRIPT", &script)])?;
+    let page = fill(fs::read_to_string(folder.join("index.html"))?, &[("PAGE_SCRIPT", &shrink::script(script)?)])?;
     fs::write(folder.join("index.html"), with_addresses(page, &stem)?)?;
     write_widget(&folder, &stem, "./")
 }
@@ -73,9 +74,9 @@ fn write_wasm(folder: &Path, Split { bindings, files, parts }: &Split) -> Result
         write(&format!("{name}.wasm"), bytes)?;
     }
     write("widget-as-script.js", wasm::as_script(&files[split::WIDGET]).as_bytes())?;
-    write("link.js", link.as_bytes())?;
+    write("link.js", shrink::script(link)?.as_bytes())?;
     let [from, to] = [split::LINK, &format!("./{stem}link.js")].map(|address| format!("from \"{address}\""));
-    write("bindings.js", fill(bindings.clone(), &[(&from, &to)])?.as_bytes())?;
+    write("bindings.js", shrink::script(fill(bindings.clone(), &[(&from, &to)])?)?.as_bytes())?;
     Ok(stem)
 }
 
@@ -84,7 +85,7 @@ fn write_widget(folder: &Path, stem: &str, page: &str) -> Result<()> {
     let styles = ["theme", "instrument", "widget"].map(|name| root().join(format!("web/styles/{name}.css")));
     let styles = serde_json::to_string(&styles.iter().map(fs::read_to_string).collect::<Result<String, _>>()?)?;
     let script = fill(script("widget")?, &[("\"STYLES\"", &styles), ("\"PAGE\"", &serde_json::to_string(page)?)])?;
-    Ok(fs::write(folder.join("widget.js"), with_addresses(script, stem)?)?)
+    Ok(fs::write(folder.join("widget.js"), shrink::script(with_addresses(script, stem)?)?)?)
 }
 
 fn script(name: &str) -> Result<String> {

@@ -2,12 +2,12 @@
 
 use crate::{
     process::run,
+    shrink,
     site::Profile,
     tools::{Tool, command},
     wasm,
 };
 use anyhow::{Result, anyhow};
-use regex::bytes::{Captures, Regex};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -47,7 +47,7 @@ pub fn build(profile: Profile) -> Result<Split> {
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
     }
-    let (input, main) = (fs::read(&linked)?, folder.join("main.wasm"));
+    let (input, main) = (shrink::without_streams(&fs::read(&linked)?)?, folder.join("main.wasm"));
     let mut options = Options::new(&input);
     (options.output_dir, options.main_out_path, options.link_name) = (&folder, &main, LINK);
     let modules_of_parts: BTreeMap<_, _> =
@@ -55,13 +55,15 @@ pub fn build(profile: Profile) -> Result<Split> {
 
     let options = ["--target", "web", "--omit-default-module-path", "--keep-lld-exports", "--no-typescript"];
     run(command(Tool::WasmBindgen)?.args(options).arg("--out-dir").arg(&folder).arg(&main))?;
-    let finish = |path: &Path| if profile == Profile::Release { wasm::shrink(path) } else { Ok(fs::read(path)?) };
+    let finish =
+        |path: &Path| if profile == Profile::Release { shrink::wasm(fs::read(path)?) } else { Ok(fs::read(path)?) };
 
     let mut users: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (part, modules) in &modules_of_parts {
         modules.iter().for_each(|module| users.entry(module).or_default().push(part));
     }
-    let [bindings, main] = without_hashes([fs::read(folder.join("main.js"))?, finish(&folder.join("main_bg.wasm"))?])?;
+    let [bindings, main] =
+        shrink::without_hashes([fs::read(folder.join("main.js"))?, finish(&folder.join("main_bg.wasm"))?])?;
     let mut split = Split {
         bindings: String::from_utf8(bindings)?,
         files: [("main".to_owned(), main.clone()), (WIDGET.to_owned(), main)].into(),
@@ -71,20 +73,6 @@ pub fn build(profile: Profile) -> Result<Split> {
         split.add(&finish(&folder.join(module).with_extension("wasm"))?, &users);
     }
     Ok(split)
-}
-
-/// Numbers the wasm's imports in place of the hashes that end their names, which are 4 KB that gzip cannot shrink. The
-/// names keep their length, so the wasm needs no other change.
-fn without_hashes(files: [Vec<u8>; 2]) -> Result<[Vec<u8>; 2]> {
-    let import = Regex::new(r"(?-u)(__wbg_\w+?_)([0-9a-f]{16})")?;
-    let mut hashes: BTreeMap<Vec<u8>, Vec<Vec<u8>>> = BTreeMap::new();
-    let mut numbered = |found: &Captures| {
-        let known = hashes.entry(found[1].to_vec()).or_default();
-        let number = known.iter().position(|hash| *hash == found[2]).unwrap_or(known.len());
-        known.extend((number == known.len()).then(|| found[2].to_vec()));
-        [&found[1], format!("{number:016}").as_bytes()].concat()
-    };
-    Ok(files.map(|file| import.replace_all(&file, &mut numbered).into_owned()))
 }
 
 impl Split {
@@ -116,14 +104,6 @@ fn page_file_for(users: &[&str], size: usize) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn imports_that_differ_only_in_their_hash_stay_apart() {
-        let [one, other] = ["__wbg_new_0123456789abcdef", "__wbg_new_fedcba9876543210"];
-        let files = without_hashes([format!("{one}: {other}:").into(), format!("\0{other}\0").into()]).unwrap();
-        assert_eq!(files[0], b"__wbg_new_0000000000000000: __wbg_new_0000000000000001:");
-        assert_eq!(files[1], b"\0__wbg_new_0000000000000001\0");
-    }
 
     #[test]
     fn an_engine_waits_for_no_large_module_that_it_does_not_use() {

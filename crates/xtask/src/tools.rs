@@ -20,6 +20,8 @@ pub enum Tool {
     Trunk,
     /// Shrinks wasm.
     WasmOpt,
+    /// Minifies JavaScript.
+    Esbuild,
     /// Writes the JavaScript side of a wasm module. Its test runner comes with it.
     WasmBindgen,
     /// Builds the manual.
@@ -58,6 +60,7 @@ impl Tool {
         Ok(match self {
             Self::Trunk => ("trunk", AtLeast(&[0, 21]), vec![Conda("trunk=0.21"), Cargo("trunk@^0.21".into())]),
             Self::WasmOpt => ("wasm-opt", AtLeast(&[121]), vec![Conda("binaryen>=121"), Npm("binaryen")]),
+            Self::Esbuild => ("esbuild", AtLeast(&[0, 21]), vec![Conda("esbuild"), Npm("esbuild")]),
             Self::WasmBindgen => {
                 let version = locked_version("wasm-bindgen")?;
                 let source = Cargo(format!("wasm-bindgen-cli@{version}"));

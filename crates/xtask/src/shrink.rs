@@ -1,0 +1,112 @@
+//! Makes wasm and scripts smaller. The tools for that need conda or npm, so a machine with neither goes without.
+
+use crate::tools::{Tool, command};
+use anyhow::{Result, ensure};
+use regex::bytes::{Captures, Regex};
+use std::{
+    collections::BTreeMap,
+    io::Write,
+    process::{Command, Stdio},
+    sync::LazyLock,
+};
+use wasm_encoder::{ExportSection, Module, RawSection};
+use wasmparser::{Export, Parser, Payload};
+
+/// The wasm features that Rust's target and `.cargo/config.toml` turn on.
+const FEATURES: [&str; 4] =
+    ["--enable-bulk-memory", "--enable-nontrapping-float-to-int", "--enable-sign-ext", "--enable-simd"];
+
+/// gzip finds more to share among functions that are sorted by name, and that are neither merged nor inlined into large
+/// ones. The lowest addresses are the far end of the stack.
+const SHRINKING: [&str; 8] = [
+    "-Oz",
+    "-Oz",
+    "--low-memory-unused",
+    "--skip-pass=merge-similar-functions",
+    "--reorder-functions-by-name",
+    "--one-caller-inline-max-function-size=100",
+    "--strip-debug",
+    "--strip-producers",
+];
+
+/// A module as wasm-opt leaves it.
+pub fn wasm(module: Vec<u8>) -> Result<Vec<u8>> {
+    static HAS_TOOL: LazyLock<bool> = LazyLock::new(|| has(Tool::WasmOpt));
+    if !*HAS_TOOL {
+        return Ok(module);
+    }
+    filter(command(Tool::WasmOpt)?.args(SHRINKING).args(FEATURES).args(["-", "--output", "-"]), &module)
+}
+
+/// A script, minified.
+pub fn script(text: String) -> Result<String> {
+    static HAS_TOOL: LazyLock<bool> = LazyLock::new(|| has(Tool::Esbuild));
+    if !*HAS_TOOL {
+        return Ok(text);
+    }
+    let options = ["--minify", "--format=esm", "--charset=utf8"];
+    Ok(String::from_utf8(filter(command(Tool::Esbuild)?.args(options), text.as_bytes())?)?)
+}
+
+fn has(tool: Tool) -> bool {
+    tool.ensure().inspect_err(|missing| eprintln!("{missing}\nWithout it, the page is larger.")).is_ok()
+}
+
+/// What a program prints when it has read all its input. Its warnings are shown only if it fails.
+fn filter(program: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let mut child = program.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    child.stdin.take().map(|mut pipe| pipe.write_all(input)).transpose()?;
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), "{:?} failed: {}", program.get_program(), String::from_utf8_lossy(&output.stderr));
+    Ok(output.stdout)
+}
+
+/// A linked module without the exports of `wasm-streams`, which Leptos brings for its server functions. Nothing calls
+/// them, and they hold 5 KB of code in the first download. All other sections stay byte for byte, for the relocations.
+pub fn without_streams(linked: &[u8]) -> Result<Vec<u8>> {
+    let mut module = Module::new();
+    for payload in Parser::new(0).parse_all(linked) {
+        let payload = payload?;
+        if let Payload::ExportSection(exports) = payload {
+            let mut kept = ExportSection::new();
+            for export in exports {
+                let Export { name, kind, index } = export?;
+                // wasm-bindgen still writes their classes, which must be able to free themselves.
+                if !name.contains("intounderlying") || name.ends_with("_free") {
+                    kept.export(name, kind.into(), index);
+                }
+            }
+            module.section(&kept);
+        } else if let Some((id, range)) = payload.as_section() {
+            module.section(&RawSection { id, data: &linked[range.start as usize..range.end as usize] });
+        }
+    }
+    Ok(module.finish())
+}
+
+/// Numbers the wasm's imports in place of the hashes that end their names, which are 4 KB that gzip cannot shrink. The
+/// names keep their length, so the wasm needs no other change.
+pub fn without_hashes(files: [Vec<u8>; 2]) -> Result<[Vec<u8>; 2]> {
+    let import = Regex::new(r"(?-u)(__wbg_\w+?_)([0-9a-f]{16})")?;
+    let mut hashes: BTreeMap<Vec<u8>, Vec<Vec<u8>>> = BTreeMap::new();
+    let mut numbered = |found: &Captures| {
+        let known = hashes.entry(found[1].to_vec()).or_default();
+        let number = known.iter().position(|hash| *hash == found[2]).unwrap_or(known.len());
+        known.extend((number == known.len()).then(|| found[2].to_vec()));
+        [&found[1], format!("{number:016}").as_bytes()].concat()
+    };
+    Ok(files.map(|file| import.replace_all(&file, &mut numbered).into_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn imports_that_differ_only_in_their_hash_stay_apart() {
+        let [one, other] = ["__wbg_new_0123456789abcdef", "__wbg_new_fedcba9876543210"];
+        let files = without_hashes([format!("{one}: {other}:").into(), format!("\0{other}\0").into()]).unwrap();
+        assert_eq!(files[0], b"__wbg_new_0000000000000000: __wbg_new_0000000000000001:");
+        assert_eq!(files[1], b"\0__wbg_new_0000000000000001\0");
+    }
+}
