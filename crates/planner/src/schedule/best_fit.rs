@@ -1,8 +1,11 @@
 //! ggml's graph allocator: each buffer takes the smallest gap that holds it, or else extends the arena.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use vramplan_model::Bytes;
 
-use super::{Allocator, Buffer, Counts, Schedule};
+use super::{Allocator, Buffer, Counts, Run, Schedule};
 
 const ALIGNMENT: u64 = 32;
 
@@ -11,13 +14,15 @@ const ALIGNMENT: u64 = 32;
 /// This is llama.cpp's inner loop. It keeps to slices and plain loops, which stay quick in a build for size.
 #[derive(Clone, Debug)]
 pub struct BestFit {
-    /// What happens to which buffer, in order: `true` places it and `false` frees it.
-    events: Box<[(usize, bool)]>,
+    events: Events,
     /// Where each buffer is.
     placed: Box<[Span]>,
     /// Room for the gaps below the top, which are in no order.
     gaps: Box<[Span]>,
 }
+
+/// What happens to which buffer, in order: `true` places it and `false` frees it.
+type Events = Box<[(usize, bool)]>;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Span {
@@ -72,6 +77,35 @@ impl Allocator for BestFit {
             arena = heap.top.max(arena);
         }
         Bytes(arena)
+    }
+}
+
+/// Makes runs under [`BestFit`]. Those that would replay alike, as a pipeline's middle GPUs mostly do, share one replay.
+#[derive(Default)]
+pub(crate) struct Replays(Vec<(Events, Rc<RefCell<Run>>)>);
+
+impl Replays {
+    pub(crate) fn run(&mut self, label: &'static str, schedule: Schedule) -> Run {
+        let (allocator, schedule) = (BestFit::new(&schedule), Rc::new(schedule));
+        let same_sizes = |(a, b): (&Buffer, &Buffer)| a.size == b.size;
+        let twin = self.0.iter().position(|(events, run)| {
+            *events == allocator.events && run.borrow().schedule().buffers.iter().zip(&schedule.buffers).all(same_sizes)
+        });
+        let index = twin.unwrap_or(self.0.len());
+        if twin.is_none() {
+            let events = allocator.events.clone();
+            self.0.push((events, Rc::new(Run::with_allocator(label, schedule.clone(), Box::new(allocator)).into())));
+        }
+        Run::with_allocator(label, schedule, Box::new(self.0[index].1.clone()))
+    }
+}
+
+/// A run remembers its last arena, so all but the first that asks get it for nothing.
+impl Allocator for Rc<RefCell<Run>> {
+    fn arena(&mut self, _: &Schedule, counts: &Counts) -> Bytes {
+        let mut run = self.borrow_mut();
+        run.set(counts);
+        run.arena()
     }
 }
 

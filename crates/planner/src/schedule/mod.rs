@@ -11,6 +11,7 @@ mod scoped;
 use vramplan_model::Bytes;
 
 pub use best_fit::BestFit;
+pub(crate) use best_fit::Replays;
 pub use first_fit::FirstFit;
 pub use live_sum::LiveSum;
 pub use run::{Allocator, Run, StageBytes};

@@ -2,20 +2,17 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::rc::Rc;
 
 use vramplan_model::{Bytes, CacheEntry, CacheKind, Dtype, Group, LayerKind, Model, RecurrentKind, Role, Tensor};
 
 use super::cells::{Cells, Shape};
 use super::file::Family;
-use super::graph::Graph;
 use super::placement::Placement;
 use super::settings::{Settings, Version};
 use crate::cache::CacheGroup;
 use crate::device::Vendor;
 use crate::memory::{Basis, Charge, Held, Product};
 use crate::parallel::Shard;
-use crate::schedule::{BestFit, Run};
 
 /// Families that keep a recurrent state for each drafted token.
 const ROLLS_BACK: &str = "qwen35 qwen4 nemotronh lfm2 kimik3 glm5 deepseekv4 deepseek4";
@@ -156,13 +153,6 @@ impl Context {
     pub fn output(&self) -> Charge {
         let logits = Product::of(&[(self.model.vocab, "logits")], Dtype::F32);
         Charge::new(self.label("Output buffer"), Basis::Modelled, logits, "The logits that the sampler reads.")
-    }
-
-    /// A device's compute buffer.
-    pub fn run(&self, graph: &Graph, device: usize) -> Run {
-        let schedule = graph.schedule(device);
-        let allocator = Box::new(BestFit::new(&schedule));
-        Run::with_allocator("Compute buffer", Rc::new(schedule), allocator)
     }
 
     /// The widest input of any matrix, in elements per token.

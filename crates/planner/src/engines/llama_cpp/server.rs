@@ -14,10 +14,12 @@ use super::settings::Version;
 use crate::device::{Device, Vendor};
 use crate::engines::Setup;
 use crate::memory::{Basis, Charge, MemoryInputs, TermId, Usage, Weights};
-use crate::schedule::{Per, Run};
+use crate::schedule::{Per, Replays, Run};
 
 /// Kernels and library handles. One public log leaves 45 MiB unexplained after a load, before any long prompt.
 const LIBRARIES: Bytes = Bytes::mib(100);
+
+const COMPUTE: &str = "Compute buffer";
 
 /// What drafts tokens for the target.
 pub(super) enum Drafter {
@@ -69,23 +71,19 @@ impl Server {
         let draft_placement = self.draft_placement(placement);
         let graph = Graph::new(&self.target, placement, &devices);
         let draft = self.draft().zip(draft_placement.as_ref());
-        let draft = draft.map(|(draft, placement)| (draft, Graph::new(draft, placement, &devices)));
+        let draft = draft.map(|(draft, placement)| Graph::new(draft, placement, &devices));
+        let (mut replays, mut draft_replays) = (Replays::default(), Replays::default());
         let place = |device: usize| {
             let (mut rank, mut share) = self.load(setup, placement, device);
-            if let Some((draft, graph)) = &draft {
-                share.draft_run = Some(draft.run(graph, device));
+            if let Some(graph) = &draft {
+                share.draft_run = Some(draft_replays.run(COMPUTE, graph.schedule(device)));
                 let why = "The drafter's context has a graph of its own.";
                 rank.other_activations.push(Charge::variable("Draft: compute buffer", Basis::Modelled, why));
             }
             if let Some(size) = setup.scenario.size(&keys::MEASURED_COMPUTE).filter(|_| device == 0) {
-                rank.other_activations.push(Charge::new(
-                    "Compute buffer",
-                    Basis::Measured,
-                    size,
-                    "As the log gives it.",
-                ));
+                rank.other_activations.push(Charge::new(COMPUTE, Basis::Measured, size, "As the log gives it."));
             } else {
-                rank.runs.push(self.target.run(&graph, device));
+                rank.runs.push(replays.run(COMPUTE, graph.schedule(device)));
                 share.has_allowance = self.target.is_approximate();
                 rank.other_activations.extend(share.has_allowance.then(allowance));
             }
