@@ -2,7 +2,7 @@
 
 import { inTurn, medianTime, percentile, printTable, repeated } from "./figures.js";
 import { CASES, ENGINES, anotherSetting, js, linkTo, under, vramplan } from "./products.js";
-import { onPage, timeLink, timePaste, timeUntil } from "./stopwatch.js";
+import { onIdlePage, timeLink, timePaste, timeUntil } from "./stopwatch.js";
 
 /** @typedef {import("./products.js").Scenario} Scenario */
 /** @typedef {import("./stopwatch.js").Page} Page */
@@ -101,7 +101,7 @@ async function inBrowser(bench, how, scenarios) {
     }
     return times;
   };
-  const runs = await repeated(3, () => onPage(bench, how === "page" ? "" : "embed.html", useAll));
+  const runs = await repeated(3, () => onIdlePage(bench, how === "page" ? "" : "embed.html", useAll));
   return FEATURES.map((feature, index) => feature[how] && percentile(runs.map((times) => times[index])));
 }
 

@@ -16,6 +16,8 @@ const DRAGS = [
   ...["Batch", "Sequence length", "KV dtype", "KV layout"].map((name) => [`The opening example: ${name}`, "", name]),
   ...ENGINES.slice(1).map(([engine, label]) => [`Qwen3 32B, ${label}`, linkTo(under(QWEN, engine))]),
   ["DeepSeek V4 Pro on 16 GPUs, vLLM", linkTo(under(DEEPSEEK, "vllm"))],
+  ["The same, Transformers", linkTo(under(DEEPSEEK, "transformers"))],
+  ["The same on 15 GPUs, llama.cpp", linkTo(under(DEEPSEEK, "llama-cpp"))],
   ["Nemotron 3 Ultra on 16 GPUs, vLLM", linkTo(under(NEMOTRON, "vllm"))],
   ["Qwen3.6 35B A3B spilling, llama.cpp", linkTo(under(SPILLING, "llama-cpp"))],
   ["The widget: Qwen3 32B", `embed.html${linkTo(QWEN)}`],

@@ -8,7 +8,7 @@ import { pasteInto } from "../browser/support/paste.js";
 import { ROOT } from "../browser/support/server.js";
 import { inTurn, medianTime, percentile, printTable, repeated } from "./figures.js";
 import { anotherSetting, js, linkTo, vramplan } from "./products.js";
-import { onPage, timeLink, timeNewTotal, timePaste, timeUntil } from "./stopwatch.js";
+import { onIdlePage, timeLink, timeNewTotal, timePaste, timeUntil } from "./stopwatch.js";
 
 /** @typedef {import("./stopwatch.js").Page} Page */
 /**
@@ -167,7 +167,7 @@ export async function readers(bench) {
       const { page, js, words, remove } = make(size);
       try {
         return [
-          page && percentile(await repeated(3, () => onPage(bench, "", page))),
+          page && percentile(await repeated(3, () => onIdlePage(bench, "", page))),
           js && (await medianTime(js)),
           await medianTime(() => vramplan(...words)),
         ];

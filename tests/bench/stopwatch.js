@@ -59,6 +59,17 @@ export async function onPage({ browser, site }, path, measure, prepare) {
 }
 
 /**
+ * The same, once the rest of the page has had time to load.
+ * @template T
+ * @param {Bench} bench
+ * @param {string} path
+ * @param {(page: Page) => Promise<T>} measure
+ * @returns {Promise<T>}
+ */
+export const onIdlePage = (bench, path, measure) =>
+  onPage(bench, path, (page) => page.waitForTimeout(400).then(() => measure(page)));
+
+/**
  * @param {import("playwright-core").Browser} browser
  * @returns {Promise<Page>}
  */

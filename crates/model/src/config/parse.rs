@@ -105,6 +105,8 @@ impl<'de> Visitor<'de> for Depth {
         while let Some(item) = access.next_element_seed(inner)? {
             items.push(item);
         }
+        // A file of millions of short lists would otherwise take room for four items in each.
+        items.shrink_to_fit();
         Ok(Json::List(items))
     }
 
@@ -114,6 +116,7 @@ impl<'de> Visitor<'de> for Depth {
         while let Some(Json::String(key)) = access.next_key_seed(inner)? {
             members.push(Member::new(key, access.next_value_seed(inner)?));
         }
+        members.shrink_to_fit();
         Ok(Json::Object(members))
     }
 }
