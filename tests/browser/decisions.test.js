@@ -2,12 +2,30 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
+import { TINY } from "./support/checkpoints.js";
 import { GIB, becomes, useSite } from "./support/planner.js";
 
 const harness = useSite();
 const cells = (row) => row.getByRole("cell").allTextContents();
 const fix = (planner, text) => planner.panel.getByRole("listitem").filter({ hasText: text }).first();
 const row = (planner, text) => planner.panel.getByRole("row").filter({ hasText: text }).first();
+
+test("a paste of megabytes is held beside its box, is read whole, and can be cleared", async (t) => {
+  const planner = await harness.open(t);
+  const config = JSON.stringify({ padding: "x".repeat(2e6), ...TINY });
+  await planner.button("Paste…").click();
+  const box = planner.page.getByRole("region", { name: "Paste" }).getByRole("textbox");
+  await box.fill(config.slice(0, 5));
+  await planner.page.evaluate((text) => navigator.clipboard.writeText(text), config.slice(5));
+  await box.press("End");
+  await box.press("ControlOrMeta+v");
+  await planner.button("Clear").waitFor();
+  assert.ok((await box.inputValue()).length < 10_000);
+  await planner.button("Apply").click();
+  await becomes(planner.key("config"), /./);
+  await planner.button("Clear").click();
+  await becomes(() => box.inputValue(), "");
+});
 
 test("Llama 3.1 70B on two RTX 4090s with vLLM: from over to a command that starts", async (t) => {
   const planner = await harness.open(t);

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 
 import { TINY } from "./support/checkpoints.js";
-import { GIB, PlannerPage, becomes, useSite } from "./support/planner.js";
+import { GIB, Instrument, PlannerPage, becomes, useSite } from "./support/planner.js";
 import { DIST } from "./support/server.js";
 
 const harness = useSite();
@@ -66,10 +66,19 @@ test("what is done before the parts arrive takes effect when they do", async (t)
   await planner.button("Embed").click();
   assert.equal(await planner.page.locator("[aria-busy=true]").count(), 1);
   network.release();
-  await becomes(planner.term("kv_cache"), 12 * GIB);
+  await becomes(new Instrument(planner.page.getByRole("region", { name: "Result" })).term("kv_cache"), 12 * GIB);
   await becomes(planner.text(".caption:not(.summary)"), /Transformers$/);
   await becomes(planner.text("[data-row=kv_cache]"), /×/);
   await becomes(planner.text("dialog"), /engine="transformers"/);
+  await becomes(new Instrument(planner.page.locator("vram-plan")).term("kv_cache"), 12 * GIB);
+});
+
+test("a link that waits for its engine still loses only the key that is at fault", async (t) => {
+  const [planner, network] = await openHolding(t, `${LLAMA}&engine=llama-cpp&kv_dtype=fp8`, () => true);
+  await planner.slider("Batch").waitFor();
+  network.release();
+  await becomes(planner.term("kv_cache"), 4 * GIB);
+  await becomes(planner.problem, /^kv_dtype: /);
 });
 
 test("a file that is dropped before its reader arrives is read", async (t) => {

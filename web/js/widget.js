@@ -24,13 +24,16 @@ function load() {
 }
 
 async function start() {
-  const compiling = fetchModule().then(WebAssembly.compile);
+  // The page's Embed dialog loads this script too. There, the wasm is running already.
+  const compiling = import.meta.url.endsWith("#preview") ? undefined : fetchModule().then(WebAssembly.compile);
   const scripts = /** @type {const} */ ([import("./built/bindings.js"), import("./link.js")]);
   const [module, bindings, { link, install }] = await Promise.all([compiling, ...scripts]);
-  // The file carries every part that a widget can ask for.
-  link(await bindings.default({ module_or_path: module }), async () => {});
-  install(module);
-  await bindings.loadWidget();
+  if (module) {
+    // The file carries every part that a widget can ask for.
+    link(await bindings.default({ module_or_path: module }), async () => {});
+    install(module);
+  }
+  if (!(await bindings.loadWidget())) throw new Error("the widget's code did not arrive");
   return bindings;
 }
 

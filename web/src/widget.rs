@@ -30,10 +30,10 @@ pub struct Inside {
 /// Only `parts` may name this.
 pub static INSIDE: Inside = Inside { new: Widget::new, show: Widget::open };
 
-/// Makes the widget's own code ready.
+/// Makes the widget's own code ready, and says whether it could.
 #[wasm_bindgen(js_name = loadWidget)]
-pub async fn load_widget() {
-    WIDGET.load().await;
+pub async fn load_widget() -> bool {
+    WIDGET.load().await.is_some()
 }
 
 /// One widget's state and views. Freeing it removes them and stops its work.
@@ -52,7 +52,7 @@ pub struct Widget {
 #[wasm_bindgen]
 impl Widget {
     /// Draws into `container`. `on_input` gets each key and value that the reader sets, and `on_plan` each plan's JSON.
-    /// It gives nothing until `loadWidget` is done.
+    /// It gives nothing until `loadWidget` has succeeded.
     pub fn draw(container: HtmlElement, on_input: Function, on_plan: Function) -> Option<Self> {
         Some((WIDGET.get().ok()?.new)(container, on_input, on_plan))
     }

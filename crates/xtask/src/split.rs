@@ -20,7 +20,8 @@ use wasm_split_cli_support::{Options, transform};
 pub const LINK: &str = "./link.js";
 /// The part that the page loads last. What it shares with another part is filed under that one.
 const DETAILS: &str = "details";
-/// The widget's part, and its one file: the main module, and all parts but the details.
+/// The widget's part, which the page files with its details, and the widget's one file: the main module, and all parts
+/// but the details.
 pub const WIDGET: &str = "widget";
 /// The bytes from which a shared module is worth a request of its own.
 const WORTH_A_FILE: usize = 8_000;
@@ -81,23 +82,23 @@ impl Split {
     fn add(&mut self, module: &[u8], users: &[&str]) {
         let page_file = page_file_for(users, module.len());
         let widget_file = (users != [DETAILS]).then(|| WIDGET.to_owned());
-        for name in page_file.iter().chain(&widget_file) {
+        for name in [&page_file].into_iter().chain(&widget_file) {
             let file = self.files.entry(name.clone()).or_insert_with(|| Module::new().finish());
             CustomSection { name: "module".into(), data: module.into() }.append_to(file);
         }
         for user in users {
-            self.parts.entry((*user).to_owned()).or_default().extend(page_file.clone());
+            self.parts.entry((*user).to_owned()).or_default().insert(page_file.clone());
         }
     }
 }
 
-/// The page's file for a module of this size that these parts use, if the page needs it.
-fn page_file_for(users: &[&str], size: usize) -> Option<String> {
+/// The page's file for a module of this size that these parts use.
+fn page_file_for(users: &[&str], size: usize) -> String {
     let early: Vec<_> = users.iter().copied().filter(|user| ![DETAILS, WIDGET].contains(user)).collect();
     match early[..] {
-        [] => users.contains(&DETAILS).then(|| DETAILS.to_owned()),
-        [_, _, ..] if size < WORTH_A_FILE => Some("shared".to_owned()),
-        _ => Some(early.join("-")),
+        [] => DETAILS.to_owned(),
+        [_, _, ..] if size < WORTH_A_FILE => "shared".to_owned(),
+        _ => early.join("-"),
     }
 }
 
@@ -107,11 +108,10 @@ mod tests {
 
     #[test]
     fn an_engine_waits_for_no_large_module_that_it_does_not_use() {
-        let file = |users: &[&str], size| page_file_for(users, size).unwrap_or_default();
+        let file = page_file_for;
         assert_eq!(file(&["details", "vllm"], 200), "vllm");
         assert_eq!(file(&["details", "sglang", "vllm"], 200), "shared");
         assert_eq!(file(&["details", "sglang", "vllm"], 50_000), "sglang-vllm");
-        assert_eq!(file(&["details", "widget"], 50_000), "details");
-        assert_eq!(file(&["widget"], 50_000), "");
+        assert_eq!(file(&["widget"], 50_000), "details");
     }
 }

@@ -8,7 +8,7 @@ export function startPage(container: HTMLElement): void;
 
 export function keyNames(): string[];
 
-export function loadWidget(): Promise<void>;
+export function loadWidget(): Promise<boolean>;
 
 export class Widget {
   static draw(

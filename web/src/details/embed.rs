@@ -79,7 +79,7 @@ pub fn EmbedDialog(session: Session, is_open: RwSignal<bool>) -> impl IntoView {
                 <span>"Theme"</span>
                 <div class="toggles">{Vec::from(THEMES.map(theme))}</div>
             </div>
-            <script type="module" src="./widget.js"></script>
+            <script type="module" src="./widget.js#preview"></script>
             {session.settled(move |shown| snippets(shown, options.get()))}
         }
         .into_any()

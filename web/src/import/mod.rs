@@ -66,10 +66,12 @@ pub struct Order {
     report: Box<dyn Fn(Update)>,
 }
 
+type Walk = Pin<Box<dyn Future<Output = Vec<NamedFile>>>>;
+
 /// The code that reads, which is a part of its own.
 pub struct Reader {
     read_model: fn(Order),
-    walk: fn(Vec<FileSystemEntry>) -> Pin<Box<dyn Future<Output = Vec<NamedFile>>>>,
+    walk: fn(Vec<FileSystemEntry>) -> Walk,
 }
 
 /// Only `parts` may name this.

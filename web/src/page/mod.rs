@@ -25,7 +25,7 @@ use crate::components::{CopyButton, FullestBar, Problems, Verdict, button, slide
 use crate::details::{Details, Filling};
 use crate::dom::{Live, Timer, Views, live, when};
 use crate::parts;
-use crate::session::{Change, Host, Session, Shown, State};
+use crate::session::{Host, Session, Shown, State};
 
 /// What an address with no scenario shows. Its cache is contiguous and half used, so that every slider changes it.
 const OPENING_EXAMPLE: &str = "model=Qwen/Qwen3-32B&batch=8&seq=4096&kv_layout=head-major&mean_seq=50%25";
@@ -67,7 +67,7 @@ impl Context {
             let details = parts::load_page().await;
             has_failed.set(details.is_none());
             self.details.set(details);
-            self.session.plan_when_loaded(Change::Opened);
+            self.session.plan_when_loaded();
         });
     }
 }

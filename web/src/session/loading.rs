@@ -1,8 +1,9 @@
-//! The edits that change the model: catalogue entries at once, files and the Hub when they have been read.
+//! What a plan may have to wait for: a model from files or the Hub, and a part of the wasm.
 
 use std::cell::Cell;
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use vramplan::model::checkpoint::{HUB_ENDPOINT, HubRef};
 use vramplan::scenario::keys;
 use vramplan::{Error, Model, Scenario, needs_fetch};
@@ -109,6 +110,30 @@ impl Session {
             // The address still names it, so that a reload tries again.
             self.refresh();
         }
+    }
+
+    /// Starts to download the part of the wasm that the scenario's plan lacks, if there is one.
+    pub fn load_missing(self) -> Option<parts::Download> {
+        self.peek(|state| state.lacking).map(|download| download())
+    }
+
+    /// Does that, and then plans whatever the scenario has become.
+    pub fn plan_when_loaded(self) {
+        let Some(download) = self.load_missing() else { return };
+        spawn_local(async move {
+            let has_arrived = download.await;
+            // Since then, a widget may have been removed, or the scenario may have been planned.
+            let Some(mut state) = self.state.try_write_value().filter(|state| state.lacking.is_some()) else { return };
+            if !has_arrived {
+                state.refusal = Some(Error::new("download", parts::UNLOADED));
+                drop(state);
+                return self.refresh();
+            }
+            let may_change_model = self.host.get_value().may_change_model;
+            let is_planned = if state.is_opening { state.plan_leniently(may_change_model) } else { state.plan() };
+            drop(state);
+            self.announce(Change::Opened, is_planned, None);
+        });
     }
 
     pub(super) fn fetch_named_model(self) {

@@ -1,22 +1,23 @@
-//! A [`Session`]: the state of one page or widget, the edits that change it, and the ways that views follow it.
+//! A [`Session`]: the state of one page or widget, and the edits that change it.
 
+mod follow;
 mod loading;
+mod shown;
 mod state;
 mod watch;
 
 use std::rc::Rc;
 
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 use vramplan::engines::Engine;
 use vramplan::scenario::{Key, keys};
 use vramplan::{Error, Link, Scenario, TermId, command, for_engine};
 
 pub use loading::Loading;
-pub use state::{Shown, State, has_same_model, model_name};
+pub use shown::{Shown, model_name};
+pub use state::{State, has_same_model};
 
-use crate::dom::{Live, Timer, live};
-use crate::parts;
+use crate::dom::Timer;
 use state::Draft;
 use watch::Watchers;
 
@@ -24,9 +25,6 @@ use watch::Watchers;
 const DRAG_PAUSE: u64 = 150;
 /// The same after a keystroke. It is longer, so that half-typed text is not called a mistake.
 const TYPING_PAUSE: u64 = 450;
-
-/// Pauses are counted down in steps of this length, so that an input need not set a timer.
-const PAUSE_STEP: u64 = 50;
 
 /// Why the state changed.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,51 +76,6 @@ impl Session {
             settled: Trigger::new(),
             hot: RwSignal::new(None),
         }
-    }
-
-    /// Reads the state without following it.
-    pub fn peek<T>(self, read: impl FnOnce(&State) -> T) -> T {
-        read(&self.state.read_value())
-    }
-
-    /// Reads the state, and follows every input. Where the value can be compared, [`watch`](Self::watch) costs less.
-    pub fn now<T>(self, read: impl FnOnce(&State) -> T) -> T {
-        self.changed.track();
-        self.peek(read)
-    }
-
-    /// Reads the state, and follows it only when a drag or typing pauses. This is for all that is slow or large.
-    pub fn calm<T>(self, read: impl FnOnce(&State) -> T) -> T {
-        self.settled.track();
-        self.peek(read)
-    }
-
-    /// A value from the state that follows every input. If it rests on anything else, [`refresh`](Self::refresh) it.
-    pub fn watch<T: Clone + PartialEq + Send + 'static>(self, read: watch::Read<T>) -> Live<T> {
-        self.watchers.write_value().add(&self.state.read_value(), read)
-    }
-
-    /// The same from the plan.
-    pub fn live<T>(self, read: impl Fn(&Shown) -> T + Send + Sync + 'static) -> Live<T>
-    where
-        T: Clone + Default + PartialEq + Send + 'static,
-    {
-        self.watch(Box::new(move |state| state.shown.as_ref().map(&read).unwrap_or_default()))
-    }
-
-    /// Brings every view up to date.
-    pub fn refresh(self) {
-        self.redraw(None);
-    }
-
-    /// A value from the plan that follows it when input pauses.
-    pub fn settled<T: Default>(self, read: impl Fn(&Shown) -> T + Send + 'static) -> Live<T> {
-        live(move || self.calm(|state| state.shown.as_ref().map(&read).unwrap_or_default()))
-    }
-
-    /// Whether there has been no plan yet.
-    pub fn lacks_plan(self) -> Live<bool> {
-        live(move || self.calm(|state| state.shown.is_none()))
     }
 
     /// Shows a link in place of everything, and fetches its model if need be.
@@ -217,55 +170,7 @@ impl Session {
         let host = self.host.get_value();
         self.peek(|state| (host.changed)(state, change, is_planned));
         if !is_planned {
-            self.plan_when_loaded(change);
-        }
-    }
-
-    /// Starts to download the part of the wasm that the scenario's plan lacks, if there is one.
-    pub fn load_missing(self) -> Option<parts::Download> {
-        self.peek(|state| state.lacking).map(|download| download())
-    }
-
-    /// Downloads what the scenario lacks, if anything, and then plans whatever the scenario has become.
-    pub fn plan_when_loaded(self, change: Change) {
-        let Some(download) = self.load_missing() else { return };
-        self.state.write_value().waiting.get_or_insert(change);
-        spawn_local(async move {
-            let has_arrived = download.await;
-            // Since then, a widget may have been removed, or the scenario may have become one that lacks nothing.
-            let awaited = |state: &mut State| state.waiting.take().filter(|_| state.lacking.is_some());
-            let Some(change) = self.state.try_update_value(awaited).flatten() else { return };
-            if !has_arrived {
-                self.state.write_value().refusal = Some(Error::new("download", parts::UNLOADED));
-                return self.refresh();
-            }
-            let mut state = self.state.write_value();
-            let is_planned = match change {
-                Change::Opened => state.plan_leniently(self.host.get_value().may_change_model),
-                _ => state.plan(),
-            };
-            drop(state);
-            self.announce(Change::Opened, is_planned, None);
-        });
-    }
-
-    fn redraw(self, pause: Option<u64>) {
-        self.watchers.write_value().check(&self.state.read_value());
-        self.changed.notify();
-        if let (Some(pause), Some((left, _))) = (pause, &mut *self.pause.write_value()) {
-            return *left = pause;
-        }
-        self.settle_after(pause.unwrap_or(0));
-    }
-
-    fn settle_after(self, left: u64) {
-        let step = move || {
-            let left = self.pause.read_value().as_ref().map_or(0, |(left, _)| left.saturating_sub(PAUSE_STEP));
-            self.settle_after(left);
-        };
-        self.pause.set_value((left > 0).then(|| (left, Timer::after(PAUSE_STEP, Box::new(step)))));
-        if left == 0 {
-            self.settled.notify();
+            self.plan_when_loaded();
         }
     }
 }

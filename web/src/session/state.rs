@@ -1,78 +1,12 @@
 //! What a session holds, and how it turns the user's scenario into a plan. Nothing here is reactive.
 
-use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use vramplan::scenario::{Key, keys};
-use vramplan::{Error, Link, Model, Plan, Planner, Scenario, needs_fetch};
+use vramplan::{Error, Link, Model, Planner, Scenario, needs_fetch};
 
-use super::Change;
+use super::Shown;
 use crate::parts;
-
-/// A plan, with the planner that made it.
-pub struct Shown {
-    /// The plan.
-    pub plan: Plan,
-    /// Its planner, for questions about other loads.
-    pub planner: RefCell<Planner>,
-    explained: OnceCell<Option<Plan>>,
-}
-
-impl Shown {
-    /// Plans a planner's scenario.
-    pub fn new(mut planner: Planner) -> Result<Self, Error> {
-        Ok(Self { plan: planner.plan()?, planner: RefCell::new(planner), explained: OnceCell::new() })
-    }
-
-    /// Plans a scenario that differs only in its batch and length, with no need to prepare again. Says whether it did.
-    fn move_to(&mut self, scenario: &Scenario) -> bool {
-        let planner = self.planner.get_mut();
-        let before = planner.scenario().clone();
-        if !planner.move_to(scenario) {
-            return false;
-        }
-        let Ok(plan) = planner.plan() else {
-            // The last plan stays on screen, and so must its planner.
-            if let Ok(Ok(restored)) = parts::planner(&before, planner.setup().model.clone()) {
-                *planner = restored;
-            }
-            return false;
-        };
-        (self.plan, self.explained) = (plan, OnceCell::new());
-        true
-    }
-
-    /// The plan with its explanations, which are built when they are first asked for.
-    pub fn explained(&self) -> &Plan {
-        self.explained.get_or_init(|| self.planner.borrow_mut().explained_plan().ok()).as_ref().unwrap_or(&self.plan)
-    }
-
-    /// The model.
-    pub fn model(&self) -> Arc<Model> {
-        self.planner.borrow().setup().model.clone()
-    }
-
-    /// The scenario, with the keys that a link must hold written out.
-    pub fn scenario(&self) -> Scenario {
-        self.planner.borrow().pinned_scenario()
-    }
-
-    /// The model, the devices and the engine, in a line.
-    pub fn title(&self) -> String {
-        let planner = self.planner.borrow();
-        let gpus = self.plan.devices.iter().filter(|ledger| ledger.kind == "gpu").map(|ledger| ledger.count).sum();
-        let setup = planner.setup();
-        let names: Vec<_> = setup.devices.iter().map(|device| device.name.as_str()).collect();
-        let count = if gpus > names.len() as u64 { vramplan::words::grouped(gpus) + " × " } else { String::new() };
-        format!("{} · {count}{} · {}", model_name(planner.scenario()), names.join(" + "), setup.engine.label)
-    }
-}
-
-/// What to call a scenario's model.
-pub fn model_name(scenario: &Scenario) -> &str {
-    let unnamed = if scenario.text(&keys::CONFIG).is_some() { "Custom model" } else { keys::MODEL.default };
-    scenario.text(&keys::MODEL).unwrap_or(unnamed)
-}
 
 /// The text of a box that is being typed in, or that was left with a mistake in it.
 pub struct Draft {
@@ -95,8 +29,8 @@ pub struct State {
     pub(super) drafts: Vec<Draft>,
     /// What downloads the part of the wasm that planning `link` needs, if it has not arrived.
     pub(super) lacking: Option<parts::Lack>,
-    /// The change whose plan waits for that.
-    pub(super) waiting: Option<Change>,
+    /// Whether it is a link that waits for that, and so is still to be planned leniently.
+    pub(super) is_opening: bool,
     /// The last model that was read, with the scenario that named it.
     model: Option<(Scenario, Arc<Model>)>,
 }
@@ -195,6 +129,7 @@ impl State {
             Ok(Err(refusal)) => self.refusal = Some(refusal),
             Err(lack) => self.lacking = Some(lack),
         }
+        self.is_opening &= self.lacking.is_some();
         self.refusal.is_none() && self.lacking.is_none()
     }
 
@@ -208,6 +143,7 @@ impl State {
     /// Plans a link that has just been opened. A key that stops it is reported and dropped, and the rest still apply.
     pub(super) fn plan_leniently(&mut self, may_change_model: bool) -> bool {
         while !self.plan() {
+            self.is_opening = self.lacking.is_some();
             let Some(refusal) = &self.refusal else { return false };
             let at_fault = self.scenario().values().find(|(key, _)| key.name == refusal.field);
             match at_fault.map(|(key, _)| key) {

@@ -11,7 +11,7 @@ use super::State;
 use crate::dom::{Live, live};
 
 /// What reads one value of the state.
-pub type Read<T> = Box<dyn Fn(&State) -> T + Send + Sync>;
+pub type Reading<T> = Box<dyn Fn(&State) -> T + Send + Sync>;
 
 /// The values that views follow. Each lasts as long as its view.
 #[derive(Default)]
@@ -22,7 +22,7 @@ trait Watcher {
 }
 
 struct Watched<T> {
-    read: Read<T>,
+    read: Reading<T>,
     value: Mutex<T>,
     changed: ArcTrigger,
 }
@@ -39,7 +39,7 @@ impl<T: PartialEq> Watcher for Watched<T> {
 
 impl Watchers {
     /// Starts to follow a value.
-    pub fn add<T: Clone + PartialEq + Send + 'static>(&mut self, state: &State, read: Read<T>) -> Live<T> {
+    pub fn add<T: Clone + PartialEq + Send + 'static>(&mut self, state: &State, read: Reading<T>) -> Live<T> {
         let watched = Arc::new(Watched { value: Mutex::new(read(state)), read, changed: ArcTrigger::new() });
         self.0.push(Arc::<Watched<T>>::downgrade(&watched));
         live(move || {

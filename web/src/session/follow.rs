@@ -1,0 +1,78 @@
+//! How views follow a session: on every input, or when input pauses.
+
+use leptos::prelude::*;
+
+use super::watch::Reading;
+use super::{Session, Shown, State};
+use crate::dom::{Live, Timer, live};
+
+/// Pauses are counted down in steps of this length, so that an input need not set a timer.
+const PAUSE_STEP: u64 = 50;
+
+impl Session {
+    /// Reads the state without following it.
+    pub fn peek<T>(self, read: impl FnOnce(&State) -> T) -> T {
+        read(&self.state.read_value())
+    }
+
+    /// Reads the state, and follows every input. Where the value can be compared, [`watch`](Self::watch) costs less.
+    pub fn now<T>(self, read: impl FnOnce(&State) -> T) -> T {
+        self.changed.track();
+        self.peek(read)
+    }
+
+    /// Reads the state, and follows it only when a drag or typing pauses. This is for all that is slow or large.
+    pub fn calm<T>(self, read: impl FnOnce(&State) -> T) -> T {
+        self.settled.track();
+        self.peek(read)
+    }
+
+    /// A value from the state that follows every input. If it rests on anything else, [`refresh`](Self::refresh) it.
+    pub fn watch<T: Clone + PartialEq + Send + 'static>(self, read: Reading<T>) -> Live<T> {
+        self.watchers.write_value().add(&self.state.read_value(), read)
+    }
+
+    /// The same from the plan.
+    pub fn live<T>(self, read: impl Fn(&Shown) -> T + Send + Sync + 'static) -> Live<T>
+    where
+        T: Clone + Default + PartialEq + Send + 'static,
+    {
+        self.watch(Box::new(move |state| state.shown.as_ref().map(&read).unwrap_or_default()))
+    }
+
+    /// Brings every view up to date.
+    pub fn refresh(self) {
+        self.redraw(None);
+    }
+
+    /// A value from the plan that follows it when input pauses.
+    pub fn settled<T: Default>(self, read: impl Fn(&Shown) -> T + Send + 'static) -> Live<T> {
+        live(move || self.calm(|state| state.shown.as_ref().map(&read).unwrap_or_default()))
+    }
+
+    /// Whether there has been no plan yet.
+    pub fn lacks_plan(self) -> Live<bool> {
+        live(move || self.calm(|state| state.shown.is_none()))
+    }
+
+    /// Updates what follows every input now, and the rest after a pause of so many milliseconds.
+    pub(super) fn redraw(self, pause: Option<u64>) {
+        self.watchers.write_value().check(&self.state.read_value());
+        self.changed.notify();
+        if let (Some(pause), Some((left, _))) = (pause, &mut *self.pause.write_value()) {
+            return *left = pause;
+        }
+        self.settle_after(pause.unwrap_or(0));
+    }
+
+    fn settle_after(self, left: u64) {
+        let step = move || {
+            let left = self.pause.read_value().as_ref().map_or(0, |(left, _)| left.saturating_sub(PAUSE_STEP));
+            self.settle_after(left);
+        };
+        self.pause.set_value((left > 0).then(|| (left, Timer::after(PAUSE_STEP, Box::new(step)))));
+        if left == 0 {
+            self.settled.notify();
+        }
+    }
+}
