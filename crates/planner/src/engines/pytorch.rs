@@ -12,6 +12,8 @@ const COMMUNICATION: Bytes = Bytes::mib(1300);
 /// What the caching allocator holds beyond the live tensors, as a share of their peak: the median of the runs in
 /// `tests/measured/transformers-gpu.cases.jsonl`.
 pub(super) const SLACK: f64 = 0.3;
+/// The most that it may be, as a multiple of that.
+pub(super) const MOST_SLACK: f64 = 2.0;
 
 /// Gives a GPU the driver's terms, and the workspace of its matrix library.
 pub(super) fn add_overheads(rank: &mut MemoryInputs, communicates: bool) {
@@ -36,5 +38,5 @@ pub(super) fn add_overheads(rank: &mut MemoryInputs, communicates: bool) {
 
 /// The charge for the caching allocator's slack, to be sized for each load.
 pub(super) fn slack(why: &'static str) -> Charge {
-    Charge::variable("Allocator slack", Basis::Calibrated, why).within(0.0, 2.0)
+    Charge::variable("Allocator slack", Basis::Calibrated, why).within(0.0, MOST_SLACK)
 }

@@ -57,7 +57,9 @@ fn peaks_agree_with_the_library_at_other_dimensions() {
 
 #[test]
 fn peaks_and_totals_agree_with_a_real_gpu() {
-    for line in include_str!("../../../../tests/measured/transformers-gpu.cases.jsonl").lines().skip(1) {
+    let fitted = include_str!("../../../../tests/measured/transformers-gpu.cases.jsonl");
+    let unseen = include_str!("../../../../tests/measured/transformers-unseen.cases.jsonl");
+    for line in fitted.lines().skip(1).chain(unseen.lines().skip(1)) {
         let case: serde_json::Value = serde_json::from_str(line).unwrap();
         let args: Vec<_> = case["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap()).collect();
         let keys = args[1..].chunks(2).map(|pair| format!("&{}={}", pair[0][2..].replace('-', "_"), pair[1]));

@@ -15,6 +15,8 @@ use crate::{Figure, Load, Outcome, Planner};
 
 /// The allocator's slack with expandable segments, from the same runs as the usual figure.
 const EXPANDABLE_SLACK: f64 = 0.05;
+/// Without them, the slack may be more by this share of the cache. Runs with large caches needed up to 19%.
+const CACHE_SLACK: f64 = 0.25;
 
 pub(super) fn slack_share(setup: &Setup) -> f64 {
     match setup.scenario.flag(&keys::EXPANDABLE_SEGMENTS) {
@@ -81,6 +83,10 @@ impl Policy for Transformers {
             let (arena, cached) = (rank.arena(), total(&rank.kv) + total(&rank.states));
             let slack = arena.scaled(self.slack_share);
             rank.other_activations[0].set_bytes(slack);
+            if self.slack_share == pytorch::SLACK {
+                let for_cache = CACHE_SLACK * cached.0 as f64 / slack.0.max(1) as f64;
+                rank.other_activations[0].range.1 = pytorch::MOST_SLACK + for_cache;
+            }
             if let [leftover, excess] = &mut rank.vision[..] {
                 leftover.count(batch * self.images, "images");
                 let tower = self.encoder_peak + self.encoder_peak.scaled(self.slack_share);
