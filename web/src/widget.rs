@@ -130,7 +130,7 @@ fn Compact(session: Session, controls: RwSignal<Vec<&'static Key>>, page: RwSign
                 target="_blank"
                 rel="noopener"
                 hidden=live(move || page.get().is_empty())
-                href=live(move || [page.get(), session.calm(State::fragment)].join("#"))
+                href=live(move || [page.get(), session.now(State::fragment)].join("#"))
             >
                 "Open in vramplan"
             </a>
