@@ -90,19 +90,22 @@ export async function inputs(bench) {
 }
 
 /**
- * The bytes of the wasm's memory after 10,000 inputs that warm it up, and after 100,000 more. It runs in the page.
+ * The bytes of the wasm's memory once every stop has been shown in full, and after 100,000 inputs more. It runs in the page.
  * @param {HTMLInputElement} slider
  * @returns {Promise<number[]>}
  */
 async function wearOut(slider) {
   const sizes = [];
-  for (const inputs of [10_000, 100_000]) {
+  for (const [inputs, inputsPerPause] of [
+    [80, 1],
+    [100_000, 1001],
+  ]) {
     for (let input = 0; input < inputs; input++) {
       slider.value = String(input % 40);
       slider.dispatchEvent(new Event("input", { bubbles: true }));
       for (let turn = 0; turn < 20; turn++) await null;
-      // Timers, and so the slower views and the address bar, get their turn too.
-      if (input % 500 === 0) await new Promise((resolve) => setTimeout(resolve, input % 5000 ? 0 : 200));
+      // The slower views and the address bar get their turn too.
+      if (input % inputsPerPause === 0) await new Promise((resolve) => setTimeout(resolve, 250));
     }
     sizes.push(globalThis.wasmBytes());
   }
