@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use vramplan::scenario::keys;
 use vramplan::{Error, Planner, Scenario, find_model};
 use wasm_bindgen::JsValue;
 
@@ -21,10 +20,7 @@ pub fn ask<T>(scenario: &Scenario, question: impl FnOnce(&mut Planner) -> Result
 }
 
 fn planner(scenario: &Scenario) -> Result<Planner, Error> {
-    let has_its_model = |last: &Planner| {
-        [&keys::MODEL, &keys::CONFIG].iter().all(|key| last.scenario().text(key) == scenario.text(key))
-    };
-    let Some(mut last) = LAST.take().filter(has_its_model) else {
+    let Some(mut last) = LAST.take().filter(|last| last.scenario().has_same_model(scenario)) else {
         return Planner::new(scenario, find_model(scenario)?.into());
     };
     if last.move_to(scenario) { Ok(last) } else { Planner::new(scenario, last.setup().model.clone()) }

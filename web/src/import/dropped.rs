@@ -24,10 +24,12 @@ pub fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Vec<NamedF
     let entries: Vec<FileSystemEntry> = entries.collect();
     let loose = listed_files(transfer.files());
     async move {
-        match READER.load().await.filter(|_| entries.iter().any(FileSystemEntry::is_directory)) {
-            Some(reader) => (reader.walk)(entries).await,
-            None => loose,
+        if entries.iter().any(FileSystemEntry::is_directory)
+            && let Some(reader) = READER.load().await
+        {
+            return (reader.walk)(entries).await;
         }
+        loose
     }
 }
 

@@ -15,7 +15,7 @@ use vramplan::{Error, Link, Scenario, TermId, command, for_engine};
 
 pub use loading::Loading;
 pub use shown::{Shown, model_name};
-pub use state::{State, has_same_model};
+pub use state::State;
 
 use crate::dom::Timer;
 use state::Draft;
@@ -119,7 +119,7 @@ impl Session {
 
     /// Shows another scenario, as one step.
     pub fn replace(self, scenario: Scenario) {
-        if !self.peek(|state| has_same_model(state.scenario(), &scenario)) {
+        if !self.peek(|state| state.scenario().has_same_model(&scenario)) {
             self.cancel_import();
         }
         let mut state = self.state.write_value();

@@ -102,7 +102,7 @@ impl State {
     pub(super) fn model(&mut self) -> Result<Result<Arc<Model>, Error>, parts::Lack> {
         let scenario = &self.link.scenario;
         Ok(match &self.model {
-            Some((named, model)) if has_same_model(named, scenario) => Ok(model.clone()),
+            Some((named, model)) if named.has_same_model(scenario) => Ok(model.clone()),
             _ => parts::model(scenario)?.map(|model| self.model.insert((scenario.clone(), model.into())).1.clone()),
         })
     }
@@ -155,11 +155,6 @@ impl State {
         }
         true
     }
-}
-
-/// Whether two scenarios name or carry the same model.
-pub fn has_same_model(a: &Scenario, b: &Scenario) -> bool {
-    [&keys::MODEL, &keys::CONFIG].iter().all(|key| a.text(key) == b.text(key))
 }
 
 /// Returns a scenario to the default model.

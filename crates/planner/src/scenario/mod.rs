@@ -142,6 +142,11 @@ impl Scenario {
         if let Value::Text(text) = self.get(key.name)? { Some(text) } else { None }
     }
 
+    /// Whether another scenario names or carries the same model.
+    pub fn has_same_model(&self, other: &Self) -> bool {
+        [&keys::MODEL, &keys::CONFIG].iter().all(|key| self.text(key) == other.text(key))
+    }
+
     /// The chosen engine.
     pub fn engine(&self) -> &'static Engine {
         let id = self.choice(&keys::ENGINE);
