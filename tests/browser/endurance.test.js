@@ -77,6 +77,7 @@ test("dragging, and opening tabs, does not grow the memory", async (t) => {
   const page = await harness.newPage(t);
   await watchMemory(page);
   await page.goto(harness.site.url);
+  await page.getByRole("tablist").waitFor();
   const devtools = await page.context().newCDPSession(page);
   const use = async (rounds) => {
     for (let round = 0; round < rounds; round++) {
